@@ -1,0 +1,46 @@
+"""Maximum Variance Unfolding at scale, with a proof of how near the optimum each answer is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sdpca.graph import Graph, neighbor_graph
+    from sdpca.neighbors import nearest_neighbors, radius_neighbors
+    from sdpca.unfolding import unfold
+    from sdpca.unfolding.estimator import MVU
+    from sdpca_solvers import Progress, Solution, Status
+
+__all__ = [
+    "MVU",
+    "Graph",
+    "Progress",
+    "Solution",
+    "Status",
+    "nearest_neighbors",
+    "neighbor_graph",
+    "radius_neighbors",
+    "unfold",
+]
+
+# Names load on first use: Numba and scikit-learn take seconds to import, and `sdpca --help` needs neither.
+_HOMES = {
+    "MVU": "sdpca.unfolding.estimator",
+    "Graph": "sdpca.graph",
+    "Progress": "sdpca_solvers",
+    "Solution": "sdpca_solvers",
+    "Status": "sdpca_solvers",
+    "nearest_neighbors": "sdpca.neighbors",
+    "neighbor_graph": "sdpca.graph",
+    "radius_neighbors": "sdpca.neighbors",
+    "unfold": "sdpca.unfolding",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sdpca' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

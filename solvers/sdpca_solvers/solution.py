@@ -1,0 +1,96 @@
+"""What every solver reports, while it runs and when it ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Literal
+
+import numpy as np
+
+Certificate = Literal["factorised", "estimated"]
+
+
+class Status(StrEnum):
+    """Why a solver stopped. Only ``SOLVED`` says that the gap is within the tolerance."""
+
+    SOLVED = auto()
+    MAX_ITER = auto()
+    TIME_LIMIT = auto()
+    STALLED = auto()
+    CANCELLED = auto()
+    INFEASIBLE = auto()
+
+
+def relative_gap(lower_bound: float, upper_bound: float) -> float:
+    """``1 - lower_bound / upper_bound``, and 0 when both are 0."""
+    return 1.0 - lower_bound / upper_bound if upper_bound > 0 else 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """The state of a running solve.
+
+    ``lower_bound`` is always attained by feasible coordinates. ``upper_bound``, and so ``gap``, is a cheap
+    running estimate unless ``certified`` is true.
+    """
+
+    iteration: int
+    seconds: float
+    lower_bound: float
+    upper_bound: float
+    rank: int
+    certified: bool
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower_bound, self.upper_bound)
+
+
+# A true return value stops the solve with the status "cancelled".
+Callback = Callable[[Progress], bool | None]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Solution:
+    """A feasible embedding, and bounds on the largest variance that any embedding can reach.
+
+    Attributes
+    ----------
+    coordinates : (n_nodes, rank) array
+        Centred, principal axes first, no edge longer than its length. The learned kernel is their Gram
+        matrix.
+    multipliers : (n_edges,) array
+        The dual weights that prove ``upper_bound``, in the order of the graph's edges.
+    eigenvalues : (rank,) array
+        Of the learned kernel, descending.
+    lower_bound, upper_bound : float
+        The optimum lies between them. ``lower_bound`` is the summed squared norm of ``coordinates``.
+    status : Status
+    certificate : {"factorised", "estimated"}
+        Whether the eigenvalue behind ``upper_bound`` was confirmed by a factorisation, or only estimated
+        by an iterative eigensolver.
+    merged : (n_nodes,) array
+        Each node's group. Nodes joined by negligible edges share a group and a place.
+    solver : str
+        The solver that ran.
+    seconds : float
+    history : tuple of Progress
+        One record an iteration. The last one holds the final bounds.
+    """
+
+    coordinates: np.ndarray = field(repr=False)
+    multipliers: np.ndarray = field(repr=False)
+    eigenvalues: np.ndarray = field(repr=False)
+    lower_bound: float
+    upper_bound: float
+    status: Status
+    certificate: Certificate
+    merged: np.ndarray = field(repr=False)
+    solver: str
+    seconds: float
+    history: tuple[Progress, ...] = field(repr=False)
+
+    @property
+    def gap(self) -> float:
+        """``1 - lower_bound / upper_bound``: at most this share of the optimum is missing."""
+        return relative_gap(self.lower_bound, self.upper_bound)
