@@ -1,0 +1,142 @@
+"""The `Graph` type and its validation."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sdpca.graph import conversions
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Graph:
+    """An immutable undirected graph whose edges have lengths.
+
+    Parallel edges, self-loops, zero lengths and several components are all allowed.
+
+    Parameters
+    ----------
+    n_nodes : int
+        Nodes are numbered from 0.
+    edges : array-like of shape (n_edges, 2)
+        The ends of each edge. Their order and orientation are kept.
+    lengths : array-like of shape (n_edges,)
+        Plain lengths, not squared: finite and not negative.
+    node_names : iterable of hashable, optional
+        A distinct name for each node.
+    """
+
+    n_nodes: int
+    edges: np.ndarray
+    lengths: np.ndarray
+    node_names: tuple[Hashable, ...] | None
+
+    def __init__(
+        self, n_nodes: int, edges: ArrayLike, lengths: ArrayLike, node_names: Iterable[Hashable] | None = None
+    ) -> None:
+        if isinstance(n_nodes, bool) or not isinstance(n_nodes, Integral) or n_nodes < 1:
+            raise ValueError(f"n_nodes must be a positive integer, not {n_nodes!r}.")
+        object.__setattr__(self, "n_nodes", int(n_nodes))
+        object.__setattr__(self, "node_names", _checked_names(node_names, self.n_nodes))
+        object.__setattr__(self, "edges", _checked_edges(edges, self.n_nodes))
+        object.__setattr__(self, "lengths", _checked_lengths(lengths, self.edges, self.node_names))
+        self.edges.flags.writeable = False
+        self.lengths.flags.writeable = False
+
+    @classmethod
+    def from_networkx(cls, g: Any, length: str | None = "weight") -> Self:
+        """Convert a NetworkX graph of any class, keeping the order of `g.nodes` and `g.edges`.
+
+        Directions are ignored, so opposite arcs become parallel edges. `length` names the edge attribute
+        that holds the lengths. Every length is 1 if it is None, or if it is "weight" and no edge has one.
+        """
+        names, edges, lengths = conversions.read_networkx(g, length)
+        return cls(len(names), edges, lengths, names)
+
+    @classmethod
+    def from_sparse(cls, matrix: Any) -> Self:
+        """Convert a square SciPy sparse matrix whose stored entries, explicit zeros included, are lengths.
+
+        An edge may be stored in either triangle. If it is in both, the shorter length is kept. The diagonal
+        is ignored. Edges come out sorted, with the lower node first.
+        """
+        stored = cls(*conversions.read_sparse(matrix))
+        return cls(stored.n_nodes, *conversions.simple_edges(stored.n_nodes, stored.edges, stored.lengths))
+
+    def to_networkx(self, length: str = "weight") -> Any:
+        """Return a `networkx.Graph`, or a `MultiGraph` if there are parallel edges."""
+        names = range(self.n_nodes) if self.node_names is None else self.node_names
+        return conversions.write_networkx(names, self.edges, self.lengths, length)
+
+    def to_sparse(self) -> Any:
+        """Return the lengths as a symmetric `scipy.sparse.csr_array`.
+
+        Zero lengths are explicit zeros, parallel edges give their shortest, and self-loops are left out.
+        """
+        return conversions.write_sparse(self.n_nodes, self.edges, self.lengths)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, because unpickled arrays would be writeable again.
+        return type(self), (self.n_nodes, self.edges, self.lengths, self.node_names)
+
+    def __repr__(self) -> str:
+        return f"Graph(n_nodes={self.n_nodes}, n_edges={len(self.edges)})"
+
+
+def _checked_names(node_names: Iterable[Hashable] | None, n_nodes: int) -> tuple[Hashable, ...] | None:
+    if node_names is None:
+        return None
+    names = tuple(node_names.tolist() if isinstance(node_names, np.ndarray) else node_names)
+    if len(names) != n_nodes:
+        raise ValueError(f"There are {len(names)} node_names for {n_nodes} nodes. Give one name a node.")
+    if len(set(names)) < n_nodes:
+        name, count = Counter(names).most_common(1)[0]
+        raise ValueError(f"node_names must be distinct, but {name!r} occurs {count} times.")
+    return names
+
+
+def _real_array(values: ArrayLike, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
+    return array
+
+
+def _checked_edges(edges: ArrayLike, n_nodes: int) -> np.ndarray:
+    ends = _real_array(edges, "edges")
+    if ends.shape == (0,):
+        ends = ends.reshape(0, 2)
+    if ends.ndim != 2 or ends.shape[1] != 2:
+        raise ValueError(f"edges must have shape (n_edges, 2), not {ends.shape}.")
+
+    def refuse(faulty: np.ndarray, cause: str) -> None:
+        if faulty.any():
+            edge = int(np.argmax(faulty)) // 2
+            raise ValueError(f"Edge {edge} {tuple(ends[edge].tolist())} {cause}.")
+
+    if ends.dtype.kind == "f":
+        refuse(ends != np.floor(ends), "has an end that is not an integer")
+    refuse((ends < 0) | (ends >= n_nodes), f"is out of range: nodes are numbered 0 to {n_nodes - 1}")
+    return np.array(ends, dtype=np.int64, order="C")
+
+
+def _checked_lengths(lengths: ArrayLike, edges: np.ndarray, names: tuple[Hashable, ...] | None) -> np.ndarray:
+    values = np.array(_real_array(lengths, "lengths"), dtype=np.float64)
+    if values.shape != (len(edges),):
+        raise ValueError(f"lengths must have shape ({len(edges)},), one for each edge, not {values.shape}.")
+    valid = np.isfinite(values) & (values >= 0)
+    if not valid.all():
+        edge = int(np.argmin(valid))
+        ends = tuple(end if names is None else names[end] for end in edges[edge].tolist())
+        length = "NaN" if np.isnan(values[edge]) else f"{values[edge]:g}"
+        raise ValueError(f"Edge {edge} {ends} has length {length}. Lengths must be finite and not negative.")
+    return values
