@@ -1,13 +1,20 @@
-"""Neighbour graphs from points."""
+"""Neighbour graphs from points or from precomputed distances."""
 
+from collections.abc import Mapping
 from typing import Any
 from warnings import warn
 
 import numpy as np
+from scipy import sparse
 
-from sdpca.graph.conversions import simple_edges
+from sdpca.graph.bridging import bridge_components
+from sdpca.graph.conversions import distinct_keys, key_pairs, pair_keys
 from sdpca.graph.graph import Graph
-from sdpca.neighbors import nearest_neighbors
+from sdpca.graph.point_space import PointSpace
+from sdpca.graph.precomputed import DenseSpace, SparseSpace
+from sdpca.graph.space import Space
+from sdpca.neighbors.metrics import METRICS
+from sdpca.neighbors.validation import as_n_neighbors, check_choice
 
 
 def neighbor_graph(
@@ -16,14 +23,85 @@ def neighbor_graph(
     *,
     cliques: bool = False,
     metric: str = "euclidean",
-    metric_params: Any = None,
+    metric_params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
 ) -> Graph:
-    n = len(X)
-    if cliques:
-        raise NotImplementedError("cliques")
-    if n_neighbors >= n:
-        warn(f"n_neighbors={n_neighbors} but there are only {n} points; using them all.", stacklevel=2)
-    k = min(n_neighbors, n - 1)
-    distances, indices = nearest_neighbors(X, k, metric=metric, metric_params=metric_params)
-    edges = np.column_stack([np.repeat(np.arange(n), k), indices.ravel()])
-    return Graph(n, *simple_edges(n, edges, distances.ravel()))
+    """Join each row of X to its nearest neighbours. Node i is row i.
+
+    Neighbours are sought among distinct rows, and each later copy of a row is tied to the first by an edge
+    of length zero. Separate components are joined by their shortest links, with a warning. Edges come out
+    sorted, with the lower node first.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_points, n_features)
+        With `metric="precomputed"`, a square matrix of distances, dense or sparse.
+    n_neighbors : int
+        There is an edge where either end is among this many nearest to the other.
+    cliques : bool
+        Whether to join each row's neighbours to each other as well.
+    metric, metric_params, n_jobs
+        As for `nearest_neighbors`, or "precomputed". With "cosine", the length of an edge is the chord
+        between its unit vectors, √(2 − 2 cos θ), since 1 − cos θ breaks the triangle inequality.
+    """
+    k = as_n_neighbors(n_neighbors)
+    space = _make_space(X, metric, metric_params, n_jobs)
+    n_rows = len(space.first_copies)
+    if k >= n_rows:
+        message = f"n_neighbors is {k}, but each row has only {n_rows - 1} others, so all of them are used."
+        warn(message, stacklevel=2)
+
+    is_first = space.first_copies == np.arange(n_rows)
+    edges, lengths = _connect(space, int(is_first.sum()), k, cliques)
+    edges = edges if is_first.all() else np.flatnonzero(is_first)[edges]
+    copies = np.flatnonzero(~is_first)
+    edges = np.concatenate([edges, np.column_stack([space.first_copies[copies], copies])])
+    lengths = np.concatenate([lengths, np.zeros(len(copies))])
+    # A stable sort takes linear time over edges that are in order but for a few at the end.
+    order = np.argsort(pair_keys(n_rows, *edges.T), kind="stable")
+    return Graph(n_rows, np.take(edges, order, axis=0), lengths[order])
+
+
+def _make_space(X: Any, metric: str, metric_params: Mapping[str, Any] | None, n_jobs: int | None) -> Space:
+    check_choice("metric", metric, (*METRICS, "precomputed"))
+    if metric != "precomputed":
+        return PointSpace(X, metric, metric_params, n_jobs)
+    if metric_params:
+        raise ValueError('metric="precomputed" takes no metric_params.')
+    return SparseSpace(X) if sparse.issparse(X) else DenseSpace(X)
+
+
+def _connect(space: Space, n_points: int, k: int, cliques: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The edges among distinct points, bridges included, and their lengths."""
+    if n_points == 1:
+        return np.empty((0, 2), dtype=np.int64), np.empty(0)
+    edges = _neighbor_pairs(space.neighbors(min(k, n_points - 1)), cliques)
+    lengths = space.lengths(edges)
+    if not (known := np.isfinite(lengths)).all():
+        edges, lengths = edges[known], lengths[known]
+
+    bridges, n_before, n_after = bridge_components(space, n_points, edges)
+    if n_before == 1:
+        return edges, lengths
+    bridge_lengths = space.lengths(bridges)
+    if n_after == 1:
+        outcome = (
+            f"They were joined by their shortest links, of length up to {bridge_lengths.max():.3g}. "
+            "Increase n_neighbors, or embed each component separately."
+        )
+    else:
+        outcome = f"The matrix stores no distances that join {n_after} of them. Store more distances."
+    warn(f"The neighbour graph has {n_before} components. {outcome}", stacklevel=3)
+    return np.concatenate([edges, bridges]), np.concatenate([lengths, bridge_lengths])
+
+
+def _neighbor_pairs(neighbors: np.ndarray, cliques: bool) -> np.ndarray:
+    n_points, k = neighbors.shape
+    keys = [pair_keys(n_points, np.arange(n_points)[:, None], neighbors)]
+    for column in range(1, k if cliques else 1):
+        keys.append(pair_keys(n_points, neighbors[:, column, None], neighbors[:, :column]))
+        # Neighbourhoods overlap, so most pairs are repeats. Dropping them as they come bounds the memory.
+        if len(keys) == 8:
+            keys = [distinct_keys(np.concatenate(keys, axis=None))]
+    pairs = key_pairs(n_points, np.concatenate(keys, axis=None))
+    return np.compress(pairs[:, 0] != pairs[:, 1], pairs, axis=0)

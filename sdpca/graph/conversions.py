@@ -12,13 +12,17 @@ def pair_keys(n_nodes: int, first: np.ndarray, second: np.ndarray) -> np.ndarray
     return np.minimum(first, second) * np.int64(n_nodes) + np.maximum(first, second)
 
 
-def key_pairs(n_nodes: int, keys: np.ndarray) -> np.ndarray:
-    """The distinct pairs behind `pair_keys`, sorted, as an (m, 2) array."""
+def distinct_keys(keys: np.ndarray) -> np.ndarray:
     # Several times faster than np.unique, which hashes.
-    keys = np.sort(keys, axis=None)
+    keys = np.sort(keys)
     is_new = np.ones(len(keys), dtype=bool)
     is_new[1:] = keys[1:] != keys[:-1]
-    return np.column_stack(np.divmod(keys[is_new], n_nodes))
+    return keys[is_new]
+
+
+def key_pairs(n_nodes: int, keys: np.ndarray) -> np.ndarray:
+    """The distinct pairs behind `pair_keys`, sorted, as an (m, 2) array."""
+    return np.column_stack(np.divmod(distinct_keys(keys), n_nodes))
 
 
 def simple_edges(n_nodes: int, edges: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +62,7 @@ def read_networkx(g: Any, length: str | None) -> tuple[list[Hashable], list[tupl
 def write_networkx(names: Sequence[Hashable], edges: np.ndarray, lengths: np.ndarray, length: str) -> Any:
     import networkx
 
-    has_parallel_edges = len(key_pairs(len(names), pair_keys(len(names), *edges.T))) < len(edges)
+    has_parallel_edges = len(distinct_keys(pair_keys(len(names), *edges.T))) < len(edges)
     g = networkx.MultiGraph() if has_parallel_edges else networkx.Graph()
     g.add_nodes_from(names)
     g.add_edges_from(

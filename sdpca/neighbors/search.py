@@ -1,39 +1,110 @@
-"""Exact search by comparing all pairs."""
+"""The public search functions."""
 
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from numpy.typing import ArrayLike
 
-
-def _rows(X: Any, queries: Any, metric: str, metric_params: Any) -> Any:
-    X = np.asarray(X, dtype=np.float64)
-    for i, query in enumerate(X if queries is None else np.asarray(queries, dtype=np.float64)):
-        if not np.isfinite(query).all():
-            raise ValueError(f"Row {i} contains {'NaN' if np.isnan(query).any() else 'inf'}.")
-        row = cdist(query[None], X, metric, **(metric_params or {}))[0]
-        if queries is None:
-            row[i] = np.inf
-        yield row
+from sdpca.neighbors.index import NeighborIndex
+from sdpca.neighbors.validation import as_radius
 
 
 def nearest_neighbors(
-    X: Any, n_neighbors: int, *, queries: Any = None, metric: str = "euclidean", metric_params: Any = None
+    X: ArrayLike,
+    n_neighbors: int,
+    *,
+    queries: ArrayLike | None = None,
+    metric: str = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    algorithm: str = "auto",
+    tree: str = "kd",
+    split: str = "midpoint",
+    n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    distances, indices = [], []
-    for row in _rows(X, queries, metric, metric_params):
-        near = np.flatnonzero(row <= np.partition(row, n_neighbors - 1)[n_neighbors - 1])
-        indices.append(near[np.argsort(row[near], kind="stable")[:n_neighbors]])
-        distances.append(row[indices[-1]])
-    return np.array(distances), np.array(indices)
+    """Find the exact nearest rows of X, ordered by distance and then by index.
+
+    The result is the same, bit for bit, for every `algorithm`, `tree`, `split` and `n_jobs`.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_points, n_features)
+    n_neighbors : int
+        Every query must have this many rows to choose from.
+    queries : array-like of shape (n_queries, n_features), optional
+        By default the rows of X, each leaving out itself but not its copies.
+    metric : {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "mahalanobis"}
+        The cosine distance is 1 − cos θ.
+    metric_params : dict, optional
+        For minkowski, the exponent "p". For mahalanobis, the covariance "V" or its inverse "VI";
+        without either, the covariance is estimated from X.
+    groups, query_groups : array-like, optional
+        A label for each row of X and of `queries`. A query never matches a row with its own label.
+    algorithm : {"auto", "naive", "single_tree", "dual_tree", "blocked"}
+    tree : {"kd", "ball"}
+    split : {"midpoint", "median"}
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
+
+    Returns
+    -------
+    distances : float64 array of shape (n_queries, n_neighbors)
+    indices : int64 array of shape (n_queries, n_neighbors)
+    """
+    index = NeighborIndex(
+        X, metric, metric_params, algorithm=algorithm, tree=tree, split=split, n_jobs=n_jobs
+    )
+    lengths, indices = index.nearest(n_neighbors, queries, groups, query_groups)
+    return _cosine_distances(lengths) if metric == "cosine" else lengths, indices
 
 
 def radius_neighbors(
-    X: Any, radius: float, *, queries: Any = None, metric: str = "euclidean", metric_params: Any = None
+    X: ArrayLike,
+    radius: float,
+    *,
+    queries: ArrayLike | None = None,
+    metric: str = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    algorithm: str = "auto",
+    tree: str = "kd",
+    split: str = "midpoint",
+    n_jobs: int | None = None,
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    distances, indices = [], []
-    for row in _rows(X, queries, metric, metric_params):
-        near = np.flatnonzero(row <= radius)
-        indices.append(near[np.argsort(row[near], kind="stable")])
-        distances.append(row[indices[-1]])
-    return distances, indices
+    """Find all rows of X at a distance of at most `radius`, ordered by distance and then by index.
+
+    The other parameters are those of `nearest_neighbors`.
+
+    Returns
+    -------
+    distances : list of float64 arrays, one for each query
+    indices : list of int64 arrays, one for each query
+    """
+    radius = as_radius(radius)
+    index = NeighborIndex(
+        X, metric, metric_params, algorithm=algorithm, tree=tree, split=split, n_jobs=n_jobs
+    )
+    reach = _longest_chord(radius) if metric == "cosine" else radius
+    lengths, indices, offsets = index.within(reach, queries, groups, query_groups)
+    distances = _cosine_distances(lengths) if metric == "cosine" else lengths
+    rows = [slice(start, stop) for start, stop in pairwise(offsets.tolist())]
+    return [distances[row] for row in rows], [indices[row] for row in rows]
+
+
+def _cosine_distances(chords: np.ndarray) -> np.ndarray:
+    # Unlike 1 − u·v, this stays accurate for small angles.
+    return np.minimum(chords * chords / 2, 2)
+
+
+def _longest_chord(radius: float) -> float:
+    """The longest chord whose cosine distance, as rounded, is within the radius."""
+    if radius >= 2:
+        return np.inf
+    # The square root is off by at most a unit in the last place.
+    root = np.sqrt(2 * radius)
+    chords = np.array([np.nextafter(root, 0), root, np.nextafter(root, np.inf)])
+    return float(chords[_cosine_distances(chords) <= radius].max(initial=0))

@@ -1,0 +1,67 @@
+"""Distances between points, found by search."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sdpca.neighbors.distances import measure_pairs
+from sdpca.neighbors.metrics import fit_metric
+from sdpca.neighbors.searcher import Queries, Searcher
+from sdpca.neighbors.validation import as_points
+
+_SCOUT_SPACING = 64
+
+
+class PointSpace:
+    """The `Space` of an array of points under a metric."""
+
+    def __init__(
+        self, X: ArrayLike, metric: str, metric_params: Mapping[str, Any] | None, n_jobs: int | None
+    ) -> None:
+        rows = as_points(X)
+        self.metric = fit_metric(rows, metric, metric_params)
+        rows = self.metric.map(rows, "X")
+        self.first_copies = _first_copies(rows)
+        self.points = rows[self.first_copies == np.arange(len(rows))]
+        self.searcher = Searcher(self.points, self.metric.p, n_jobs=n_jobs)
+
+    def neighbors(self, k: int) -> np.ndarray:
+        alone = np.arange(len(self.points))
+        return self.searcher.nearest(Queries(self.points, alone, alone), k)[1]
+
+    def lengths(self, pairs: np.ndarray) -> np.ndarray:
+        lengths = np.empty(len(pairs))
+        measure_pairs(self.points, pairs, self.metric.p, lengths)
+        return lengths * self.metric.unit
+
+    def exits(self, components: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def search(points: np.ndarray, limits: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+            queries = Queries(self.points[points], components[points], components)
+            distances, targets = self.searcher.nearest(queries, 1, limits)
+            return distances[:, 0], targets[:, 0]
+
+        # Finding a distant neighbour is slow. A few scouts bound each component's shortest link, and most
+        # of the other points can then give up at once.
+        one_from_each = sources[np.unique(components[sources], return_index=True)[1]]
+        scouts = np.concatenate([one_from_each, sources[::_SCOUT_SPACING]])
+        bounds = np.full(components.max() + 1, np.inf)
+        np.minimum.at(bounds, components[scouts], search(scouts, None)[0])
+        distances, targets = search(sources, bounds[components[sources]])
+        found = np.isfinite(distances)
+        return sources[found], targets[found]
+
+
+def _first_copies(rows: np.ndarray) -> np.ndarray:
+    # Sorting whole rows is slow, so only those that share a hash are sorted. Adding zero turns −0 into 0.
+    bits = (rows + 0.0).view(np.uint64)
+    weights = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64) | np.uint64(1)
+    hashes = (bits ^ (bits >> np.uint64(32))) @ weights
+    _, hash_of, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    suspects = np.flatnonzero(counts[hash_of] > 1)
+    as_bytes = bits[suspects].view(f"V{bits[0].nbytes}").ravel()
+    _, first, row_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+    first_copies = np.arange(len(rows))
+    first_copies[suspects] = suspects[first[row_of]]
+    return first_copies

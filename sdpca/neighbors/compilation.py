@@ -1,0 +1,74 @@
+"""Decorators for this folder's Numba code.
+
+Kernels release the GIL and are threaded from Python. That compiles several times faster than
+`parallel=True`, survives a fork, and lets Ctrl-C through between tasks.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit, types
+from numba.extending import overload_method, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Instance = TypeVar("Instance")
+
+# No fastmath: every search must round a distance the same way. No reference counting: threads would contend
+# for the counters of the arrays they share. The price is that compiled code cannot allocate.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_SOURCE_DIGEST = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).digest()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    dispatcher = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    # Numba checks only a kernel's own file for changes, so it would keep the old code of a rule or bound.
+    index = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
+    if index is not None and hasattr(index, "_source_stamp"):
+        index._source_stamp = (index._source_stamp, _SOURCE_DIGEST)
+    return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call a function, at no cost however many arrays it takes."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call a function that is too large, or too seldom used, to copy into each caller."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def allocating(function: Function) -> Function:
+    """A subroutine that counts references, as Numba's versions of most NumPy functions require."""
+    return register_jitable(**_OPTIONS | {"_nrt": True})(function)
+
+
+def approximate(function: Function) -> Function:
+    """A subroutine whose sums may be reordered for speed. It must not decide a result."""
+    return register_jitable(fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+
+
+def compiled_methods(protocol: type[Instance]) -> type[Instance]:
+    """Let kernels call a protocol's methods on any named tuple that defines them.
+
+    The method is chosen from the tuple's class during compilation. Unlike a function passed as an
+    argument, a class is the same in every process, so the kernel can be cached.
+    """
+
+    def register(name: str) -> None:
+        options = {"forceinline": True, **_OPTIONS}
+
+        @overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)
+        @wraps(getattr(protocol, name))
+        def choose(self: Any, *arguments: Any) -> Any:
+            return getattr(self.instance_class, name, None)
+
+    for name in vars(protocol):
+        if not name.startswith("_"):
+            register(name)
+    return protocol

@@ -1,0 +1,135 @@
+"""Each metric as a map into a space where it is a Minkowski distance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from sdpca.neighbors.compilation import kernel
+from sdpca.neighbors.validation import as_matrix, check_choice
+
+_EXPONENTS = {"manhattan": 1.0, "chebyshev": np.inf}
+_PARAMETERS: dict[str, tuple[str, ...]] = {
+    "euclidean": (),
+    "manhattan": (),
+    "chebyshev": (),
+    "minkowski": ("p",),
+    "cosine": (),
+    "mahalanobis": ("V", "VI"),
+}
+METRICS = tuple(_PARAMETERS)
+# Coordinates up to this size can be squared and summed without overflow.
+_LARGEST = 1e145
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric fitted to a point set. Distances between mapped points, times `unit`, are true lengths."""
+
+    name: str
+    p: float
+    unit: float = 1.0  # a power of two; other than 1 only when squares would overflow or vanish
+    origin: np.ndarray | None = None
+    whitening: np.ndarray | None = None
+
+    def map(self, points: np.ndarray, name: str) -> np.ndarray:
+        if self.name == "cosine":
+            return _unit_vectors(points, name)
+        if self.whitening is not None:
+            shifted, points = points - self.origin, np.zeros((len(points), self.whitening.shape[1]))
+            _multiply(shifted, self.whitening, points)
+        if not _magnitude(points) <= _LARGEST * self.unit:
+            raise ValueError(
+                f"The values in {name} are too large to measure distances between. Rescale them."
+            )
+        return points if self.unit == 1 else points / self.unit
+
+
+def fit_metric(points: np.ndarray, name: str, parameters: Mapping[str, Any] | None) -> Metric:
+    check_choice("metric", name, METRICS)
+    parameters = parameters or {}
+    for key in parameters:
+        if key not in _PARAMETERS[name]:
+            accepted = " or ".join(map(repr, _PARAMETERS[name])) or "none"
+            raise ValueError(f"metric_params has {key!r}, but the {name} metric takes {accepted}.")
+    if name == "cosine":
+        return Metric(name, 2.0)
+    if name == "mahalanobis":
+        origin = np.median(points, axis=0)
+        # One thread, so that the rounding does not depend on how many there are.
+        with threadpool_limits(1, "blas"):
+            whitening = _fit_whitening(points - origin, parameters)
+        return Metric(name, 2.0, origin=origin, whitening=np.ascontiguousarray(whitening))
+    p = parameters.get("p", _EXPONENTS.get(name, 2.0))
+    if not isinstance(p, Real) or not float(p) >= 1:
+        raise ValueError(f"The Minkowski exponent p must be a number of at least 1, not {p!r}.")
+    magnitude = _magnitude(points)
+    if magnitude == 0 or 1e-50 < magnitude < 1e100:
+        return Metric(name, float(p))
+    # Outliers set the magnitude, so large data is shrunk no further than it must be.
+    return Metric(
+        name, float(p), float(np.ldexp(1.0, np.frexp(magnitude / (1e100 if magnitude > 1 else 1))[1]))
+    )
+
+
+def _magnitude(points: np.ndarray) -> float:
+    return float(max(points.max(initial=0), -points.min(initial=0)))
+
+
+def _unit_vectors(points: np.ndarray, name: str) -> np.ndarray:
+    largest = np.abs(points).max(axis=1, keepdims=True)
+    if not largest.all():
+        raise ValueError(
+            f"Row {np.argmin(largest)} of {name} is all zeros, so it has no direction for the cosine metric. "
+            "Remove it or choose another metric."
+        )
+    points = points / largest
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def _fit_whitening(points: np.ndarray, parameters: Mapping[str, Any]) -> np.ndarray:
+    """A matrix W for which W·Wᵀ is the inverse covariance, given or estimated."""
+    if len(parameters) > 1:
+        raise ValueError("Give the mahalanobis metric either 'V' or 'VI', not both.")
+    if not parameters:
+        spread = np.abs(points).max(axis=0)
+        spread[spread == 0] = 1
+        scaled = points / spread
+        scaled -= scaled.mean(axis=0)
+        covariance = scaled.T @ scaled / max(1, len(points) - 1)
+        return _square_root(covariance, "The covariance of X", invert=True) / spread[:, None]
+    ((key, given),) = parameters.items()
+    name = f"metric_params[{key!r}]"
+    matrix = as_matrix(given, name)
+    if matrix.shape != (points.shape[1],) * 2:
+        raise ValueError(f"{name} must have shape {(points.shape[1],) * 2} to match X, not {matrix.shape}.")
+    return _square_root((matrix + matrix.T) / 2, name, invert=key == "V")
+
+
+def _square_root(matrix: np.ndarray, name: str, invert: bool) -> np.ndarray:
+    """W such that W·Wᵀ is the matrix or its inverse. Directions without variance are given no weight."""
+    # With a unit diagonal, what counts as singular does not depend on the units of the columns.
+    scale = np.sqrt(np.abs(np.diag(matrix)))[:, None]
+    varies = scale > 0
+    scale = np.where(varies, scale, 1)
+    values, vectors = np.linalg.eigh(matrix / scale / scale.T)
+    if values[0] < -1e-6 * abs(values[-1]):
+        raise ValueError(f"{name} must be positive semidefinite, but it has a negative eigenvalue.")
+    kept = values > 1e-13 * values[-1]
+    if not kept.any():
+        return np.zeros((len(matrix), 1))
+    vectors, roots = vectors[:, kept] * varies, np.sqrt(values[kept])
+    return vectors / roots / scale if invert else vectors * roots * scale
+
+
+@kernel
+def _multiply(points: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    # Not BLAS, which may round two copies of a row differently.
+    for row in range(len(points)):
+        for inner in range(len(matrix)):
+            value = points[row, inner]
+            for column in range(matrix.shape[1]):
+                out[row, column] += value * matrix[inner, column]

@@ -1,0 +1,181 @@
+"""Searches among mapped points: builds the trees, chooses an algorithm and runs it on threads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from sdpca.neighbors.blocked import BLOCK_SIZE, BlockedSearch
+from sdpca.neighbors.exclusion import Exclusion, exclude_groups
+from sdpca.neighbors.ranking import sort_rows
+from sdpca.neighbors.rules import MAX_SORTED, Nearest, Within
+from sdpca.neighbors.threads import count_threads, run_tasks
+from sdpca.neighbors.traversal import STACK_SIZE, Rule, dual_tree, single_tree
+from sdpca.neighbors.trees import Tree, build_tree, subtrees
+from sdpca.neighbors.validation import check_choice
+
+ALGORITHMS = ("auto", "naive", "single_tree", "dual_tree", "blocked")
+TREES = ("kd", "ball")
+SPLITS = ("midpoint", "median")
+LEAF_SIZE = 24
+
+# Building a tree costs about as much as this many naive queries.
+_QUERIES_WORTH_A_TREE = 32
+_N_PROBES = 16
+# OpenBLAS as shipped in wheels has buffers for this many callers at once.
+_MAX_BLAS_CALLERS = 64
+
+
+class Queries(NamedTuple):
+    """What to search for. A query never matches a point with its own group number."""
+
+    points: np.ndarray
+    groups: np.ndarray
+    reference_groups: np.ndarray
+
+
+class _Plan(NamedTuple):
+    algorithm: str
+    queries: Tree
+    references: Tree
+    exclusion: Exclusion
+
+
+@dataclass(eq=False)
+class Searcher:
+    """Exact search in a Minkowski space. Trees are built when first needed and then kept."""
+
+    points: np.ndarray
+    p: float
+    algorithm: str = "auto"
+    tree: str = "kd"
+    split: str = "midpoint"
+    n_jobs: int | None = None
+    leaf_size: int = LEAF_SIZE
+    _trees: dict[tuple[str, str, int], Tree] = field(default_factory=dict, init=False, repr=False)
+    _n_queries_served: int = field(default=0, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("tree", self.tree, TREES)
+        check_choice("split", self.split, SPLITS)
+        count_threads(self.n_jobs)
+        if self.algorithm == "blocked" and self.p != 2:
+            raise ValueError(
+                'algorithm="blocked" works only with the euclidean, cosine and mahalanobis metrics. Use "auto".'
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Trees are several times the size of the points, and quick to build again.
+        return vars(self) | {"_trees": {}}
+
+    def nearest(
+        self, queries: Queries, k: int, limits: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and indices of shape (n_queries, k).
+
+        Each query must have k points outside its group, unless `limits` gives it a distance to give up at.
+        Neighbours that were not found then have an infinite distance.
+        """
+        if len(queries.points) == 0:
+            return np.empty((0, k)), np.empty((0, k), dtype=np.int64)
+
+        def start_rule(plan: _Plan, rows: slice) -> Nearest:
+            return Nearest.start(k, plan.exclusion, plan.queries, None if limits is None else limits[rows])
+
+        plan = self._plan(queries, start_rule)
+        rule = start_rule(plan, slice(None))
+        self._run(plan, rule)
+        if k > MAX_SORTED:
+            self._sort(rule.distances, rule.indices, np.arange(len(queries.points) + 1) * k)
+        return rule.distances.reshape(-1, k), rule.indices.reshape(-1, k)
+
+    def within(self, queries: Queries, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances, indices and offsets: query i has the entries from `offsets[i]` to `offsets[i + 1]`."""
+        offsets = np.zeros(len(queries.points) + 1, dtype=np.int64)
+        if len(queries.points) == 0:
+            return np.empty(0), np.empty(0, dtype=np.int64), offsets
+
+        def start_counting(plan: _Plan, rows: slice) -> Within:
+            return Within.start(
+                radius, plan.exclusion, np.zeros(len(plan.queries.points) + 1, dtype=np.int64)
+            )
+
+        plan = self._plan(queries, start_counting)
+        counting = start_counting(plan, slice(None))
+        self._run(plan, counting)
+        np.cumsum(counting.cursors, out=offsets[1:])
+        storing = Within.start(radius, plan.exclusion, offsets)
+        if offsets[-1]:
+            self._run(plan, storing)
+            self._sort(storing.distances, storing.indices, offsets)
+        return storing.distances, storing.indices, offsets
+
+    def _plan(self, queries: Queries, start_rule: Callable[[_Plan, slice], Rule]) -> _Plan:
+        algorithm = self._choose(queries, start_rule) if self.algorithm == "auto" else self.algorithm
+        return self._arrange(algorithm, queries)
+
+    def _choose(self, queries: Queries, start_rule: Callable[[_Plan, slice], Rule]) -> str:
+        """The algorithm likely to be fastest, judged by counted work so that it is the same on every run."""
+        n_queries, (n_points, n_features) = len(queries.points), self.points.shape
+        self._n_queries_served += n_queries
+        if self._n_queries_served <= _QUERIES_WORTH_A_TREE:
+            return "naive"
+        # Any search of the last kind ends within milliseconds, so it is not worth compiling another.
+        if self.p != 2 or n_features <= 3 or n_queries * n_points * n_features < 2e7:
+            return "single_tree"
+        # How well a tree prunes depends on the intrinsic dimension, which only trying it reveals.
+        rows = slice(None, None, 1 + n_queries // _N_PROBES)
+        probes = Queries(queries.points[rows], queries.groups[rows], queries.reference_groups)
+        plan = self._arrange("single_tree", probes)
+        work = _walk_single_tree(start_rule(plan, rows), plan, 0) / len(probes.points)
+        # Nanoseconds a query on one core. Only their ratio matters.
+        tree_time = work * (3 + 0.45 * n_features)
+        blocked_time = n_points * (0.06 + n_features * (0.02 + 0.5 / min(n_queries, BLOCK_SIZE)))
+        return "single_tree" if tree_time < blocked_time else "blocked"
+
+    def _arrange(self, algorithm: str, queries: Queries) -> _Plan:
+        if algorithm == "blocked":
+            layout = ("kd", "median", BLOCK_SIZE)
+        else:
+            layout = (self.tree, self.split, self.leaf_size)
+        reference_layout = ("kd", "median", len(self.points)) if algorithm == "naive" else layout
+        if reference_layout not in self._trees:
+            self._trees[reference_layout] = build_tree(self.points, self.p, *reference_layout)
+        references = self._trees[reference_layout]
+        # Queries get a tree whatever the algorithm: in its order, each finds the last one's data in the cache.
+        if queries.points is self.points and layout == reference_layout:
+            query_tree = references
+        else:
+            query_tree = build_tree(queries.points, self.p, *layout)
+        exclusion = exclude_groups(query_tree, queries.groups, references, queries.reference_groups)
+        return _Plan(algorithm, query_tree, references, exclusion)
+
+    def _run(self, plan: _Plan, rule: Rule) -> None:
+        n_threads = count_threads(self.n_jobs)
+        if plan.algorithm == "blocked":
+            search = BlockedSearch(rule, plan.queries, plan.references)
+            with threadpool_limits(1, "blas"):
+                run_tasks(search, subtrees(plan.queries, BLOCK_SIZE), min(n_threads, _MAX_BLAS_CALLERS))
+            return
+        walk = _walk_dual_tree if plan.algorithm == "dual_tree" else _walk_single_tree
+        # Enough tasks to balance the threads and answer Ctrl-C, but each worth the cost of a call.
+        task_size = int(np.clip(len(plan.queries.points) // (8 * n_threads), 128, 4096))
+        run_tasks(lambda node: walk(rule, plan, node), subtrees(plan.queries, task_size), n_threads)
+
+    def _sort(self, distances: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> None:
+        step = 256
+        tasks = [offsets[row : row + step + 1] for row in range(0, len(offsets) - 1, step)]
+        run_tasks(lambda part: sort_rows(distances, indices, part), tasks, count_threads(self.n_jobs))
+
+
+def _walk_single_tree(rule: Rule, plan: _Plan, query_root: int) -> int:
+    stack = np.empty(STACK_SIZE, dtype=np.int64), np.empty(STACK_SIZE)
+    return single_tree(rule, plan.queries, query_root, plan.references, *stack)
+
+
+def _walk_dual_tree(rule: Rule, plan: _Plan, query_root: int) -> None:
+    stack = np.empty((STACK_SIZE, 2), dtype=np.int64), np.empty(STACK_SIZE)
+    dual_tree(rule, plan.queries, query_root, plan.references, *stack)
