@@ -1,0 +1,22 @@
+"""Tables, arrays and edge lists in; embeddings out, atomically.
+
+Readers raise ``ValueError`` for a file they cannot read with certainty, and announce by ``UserWarning``
+whatever they skip or set aside.
+"""
+
+from sdpca.io.atomic import check_outputs, write_files
+from sdpca.io.contents import Column, Edges, Points, ReadOptions
+from sdpca.io.reading import read_input
+from sdpca.io.writing import EMBEDDING_SUFFIXES, write_embedding
+
+__all__ = [
+    "EMBEDDING_SUFFIXES",
+    "Column",
+    "Edges",
+    "Points",
+    "ReadOptions",
+    "check_outputs",
+    "read_input",
+    "write_embedding",
+    "write_files",
+]

@@ -1,0 +1,84 @@
+"""What a reader is asked for, and what it returns."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Choices that a file may leave open. ``None`` lets the file decide.
+
+    Attributes
+    ----------
+    kind : {"points", "edges"}
+    array : str
+        The array to read from an archive.
+    label : str
+        A column, by name or by number from 1, or an array of the same archive.
+    ignore : tuple of str
+        Columns to leave out. An item may list several, separated by commas.
+    header : bool
+        Whether a table starts with column names.
+    """
+
+    kind: Literal["points", "edges"] | None = None
+    array: str | None = None
+    label: str | None = None
+    ignore: tuple[str, ...] = ()
+    header: bool | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """Text that goes with each point or node, and takes no part in the distances."""
+
+    name: str
+    values: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Finite coordinates, one row a point, with the columns to copy to the output and one to colour by."""
+
+    values: np.ndarray
+    carried: tuple[Column, ...] = ()
+    label: Column | None = None
+
+    def standardized(self) -> np.ndarray:
+        """Each column with mean 0 and variance 1. A constant column becomes 0."""
+        # Measured from the first row, a constant column is exactly 0, and no rounding error is magnified.
+        values = self.values - self.values[0]
+        extent = np.abs(values).max(axis=0)
+        values /= np.where(extent > 0, extent, 1.0)
+        values -= values.mean(axis=0)
+        return values / np.where(extent > 0, values.std(axis=0), 1.0)
+
+    def warn_if_distances(self) -> None:
+        """A matrix of distances is also a valid set of points, so the mistake would pass unseen."""
+        values = self.values
+        is_square = len(values) == values.shape[1] > 2
+        if is_square and not values.diagonal().any() and np.allclose(values[0], values[:, 0]):
+            warnings.warn(
+                "The rows are read as points, but look like a matrix of distances or of adjacency. "
+                "For distances, pass --metric precomputed.",
+                stacklevel=2,
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A graph on the nodes ``0 … n_nodes - 1``. ``node_names`` are the file's own names for them."""
+
+    n_nodes: int
+    edges: np.ndarray
+    lengths: np.ndarray
+    node_names: list[str] | None = None
+    label: Column | None = None
+
+    @property
+    def carried(self) -> tuple[Column, ...]:
+        names = None if self.node_names is None else Column("node", self.node_names)
+        return tuple(column for column in (names, self.label) if column is not None)

@@ -1,0 +1,48 @@
+"""Edges as files list them, made into a graph with numbered nodes and no repeats."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from decimal import Context
+
+import numpy as np
+
+from sdpca.io.cells import quoted
+from sdpca.io.contents import Edges
+
+_EXACT = Context(prec=400, Emax=400, traps=[])
+
+
+def number_nodes(spellings: Sequence[str], place: Callable[[int], str]) -> tuple[list[str], np.ndarray]:
+    """The distinct whole numbers in rising order, and where each spelling (7, 7.0, 7e0) is among them."""
+    numbers = []
+    for position, spelling in enumerate(spellings):
+        # Long ids would collide as floats.
+        number = _EXACT.create_decimal(spelling.replace(",", "."))
+        if not number.is_finite() or number != number.to_integral_value():
+            raise ValueError(
+                f"{place(position)}: {quoted(spelling)} is neither a node's name nor its number."
+            )
+        numbers.append(int(number))
+    nodes = sorted(set(numbers))
+    if nodes[0] not in (0, 1) or nodes[-1] - nodes[0] >= len(nodes):
+        warnings.warn(
+            f"The edges mention {len(nodes):,} of the numbers from {nodes[0]} to {nodes[-1]}. "
+            "The output has a row for each of those, in rising order.",
+            stacklevel=2,
+        )
+    index = {node: position for position, node in enumerate(nodes)}
+    return [str(node) for node in nodes], np.array([index[number] for number in numbers])
+
+
+def simple_graph(n_nodes: int, edges: np.ndarray, lengths: np.ndarray) -> Edges:
+    """Each edge once, at its shortest length, which implies the others. Loops constrain nothing, and go."""
+    is_loop = edges[:, 0] == edges[:, 1]
+    if is_loop.all():
+        raise ValueError("The graph has no edge between two different nodes.")
+    edges, lengths = np.sort(edges[~is_loop], axis=1), lengths[~is_loop]
+    order = np.lexsort((lengths, edges[:, 1], edges[:, 0]))
+    edges, lengths = edges[order], lengths[order]
+    is_repeat = np.r_[False, (edges[1:] == edges[:-1]).all(axis=1)]
+    if (is_repeat[1:] & ~np.isclose(lengths[1:], lengths[:-1], rtol=1e-9, atol=0)).any():
+        warnings.warn("Some edges are listed with different lengths. The shortest is used.", stacklevel=2)
+    return Edges(n_nodes, edges[~is_repeat], lengths[~is_repeat])

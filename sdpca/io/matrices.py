@@ -1,0 +1,87 @@
+"""Points or a graph from one matrix, dense or sparse."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sdpca.io.contents import Column, Edges, Points, ReadOptions
+from sdpca.io.edges import number_nodes, simple_graph
+from sdpca.io.limits import check_array_size, check_node_count
+from sdpca.io.names import find_column, find_columns, output_name
+
+REAL_KINDS = "biuf"
+
+
+def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
+    """A square sparse matrix is a graph and any other holds points, unless ``options.kind`` differs."""
+    if matrix.dtype.kind not in REAL_KINDS:
+        raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
+    if matrix.ndim == 0 or 0 in matrix.shape:
+        raise ValueError(f"{name} has the shape {matrix.shape}, so it holds no points.")
+    if not isinstance(matrix, np.ndarray):
+        if matrix.shape == (matrix.shape[0],) * 2 and options.kind != "points":
+            return _graph_of_entries(name, matrix.tocoo(), options)
+        check_array_size(name, matrix.shape)
+        matrix = matrix.toarray()
+    if matrix.ndim > 2:
+        warnings.warn(f"{name} has the shape {matrix.shape}. Each of its slices is one point.", stacklevel=2)
+    points = _split_columns(name, matrix.reshape(len(matrix), -1), options)
+    return _graph_of_rows(name, points) if options.kind == "edges" else points
+
+
+def label_texts(values: np.ndarray) -> list[str]:
+    """Numbers as text. Classes are often stored as floats, so whole numbers lose their ``.0``."""
+    if values.dtype.kind == "f" and (np.abs(values) < 2**31).all() and (values == np.round(values)).all():
+        values = values.astype(np.int64)
+    return list(values.astype(str).tolist())
+
+
+def _split_columns(name: str, matrix: np.ndarray, options: ReadOptions) -> Points:
+    names = [""] * matrix.shape[1]
+    label = None if options.label is None else find_column(names, options.label)
+    aside = find_columns(names, options.ignore) | (set() if label is None else {label})
+    kept = [column for column in range(len(names)) if column not in aside]
+    if not kept:
+        raise ValueError("No column of numbers is left to embed.")
+    values = np.ascontiguousarray(matrix[:, kept] if aside else matrix, dtype=np.float64)
+    if not np.isfinite(values).all():
+        row, column = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
+        raise ValueError(f"{_place(name, row, kept[column])}: {values[row, column]} is not a finite number.")
+    carried = {c: Column(output_name(names, c), label_texts(matrix[:, c])) for c in sorted(aside)}
+    return Points(values, tuple(carried.values()), None if label is None else carried[label])
+
+
+def _graph_of_rows(name: str, rows: Points) -> Edges:
+    values = rows.values
+    if values.shape[1] not in (2, 3) or rows.label is not None:
+        raise ValueError(f"As an edge list, {name} needs two columns of nodes, lengths if any, and no label.")
+    numbers, first, ends = np.unique(values[:, :2].ravel(), return_index=True, return_inverse=True)
+    if np.abs(numbers).max() >= 2**53:
+        raise ValueError(f"{name} has node numbers too large to keep exactly. Save the edges as text.")
+    names, nodes = number_nodes(label_texts(numbers), lambda i: _place(name, *divmod(first[i], 2)))
+    lengths = values[:, 2] if values.shape[1] == 3 else np.ones(len(values))
+    if (lengths < 0).any():
+        raise ValueError(f"{_place(name, np.argmax(lengths < 0), 2)}: a length cannot be negative.")
+    return replace(simple_graph(len(names), nodes[ends].reshape(-1, 2), lengths), node_names=names)
+
+
+def _graph_of_entries(name: str, matrix: Any, options: ReadOptions) -> Edges:
+    if options.ignore or options.label is not None:
+        raise ValueError(f"{name} is a graph, so it has no columns for --label or --ignore.")
+    check_node_count(matrix.shape[0])
+    off_diagonal = matrix.row != matrix.col
+    edges = np.column_stack([matrix.row, matrix.col])[off_diagonal].astype(np.int64)
+    lengths = matrix.data[off_diagonal].astype(np.float64)
+    if (bad := ~np.isfinite(lengths) | (lengths < 0)).any():
+        first = np.argmax(bad)
+        raise ValueError(f"{_place(name, *edges[first])}: {lengths[first]} cannot be the length of an edge.")
+    if (lengths != 1).any():
+        zeros = " A stored 0 is an edge of length 0." if (lengths == 0).any() else ""
+        warnings.warn(f"The matrix entries are read as lengths: larger is farther.{zeros}", stacklevel=2)
+    return simple_graph(matrix.shape[0], edges, lengths)
+
+
+def _place(name: str, row: int | np.integer, column: int | np.integer) -> str:
+    return f"{name}, row {row + 1}, column {column + 1} (counting from 1)"

@@ -1,0 +1,116 @@
+"""Points from a table: which columns are coordinates, and which only go along."""
+
+import re
+import warnings
+
+import numpy as np
+
+from sdpca.io.cells import holds_numbers, is_missing, is_number, is_whole, listed, quoted
+from sdpca.io.contents import Column, Points, ReadOptions
+from sdpca.io.header import names_coordinates
+from sdpca.io.names import (
+    LABEL_NAMES,
+    find_column,
+    find_columns,
+    is_id,
+    is_index,
+    output_name,
+    warn_of_near_duplicates,
+)
+from sdpca.io.numbers import read_numbers
+from sdpca.io.table import Sheet, Table
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean):?", re.IGNORECASE)
+# In fewer rows than this, a count or a sum may be chance.
+_TELLING_ROWS = 5
+
+
+def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
+    table = sheet.table(names_coordinates, options.header)
+    ignored = find_columns(table.names, options.ignore)
+    label = None if options.label is None else find_column(table.names, options.label)
+
+    used = [c for c, name in enumerate(table.names) if name or any(table.sample[c]) or any(table.text(c))]
+    unclaimed = [column for column in used if column not in ignored and column != label]
+    reasons = {column: reason for column in unclaimed if (reason := _reason_to_set_aside(table, column))}
+    coordinates = [column for column in unclaimed if column not in reasons]
+    if not coordinates and len(table.rows) == 1:
+        raise ValueError("The table has column names but no data.")
+    if not coordinates:
+        raise ValueError("No column of numbers is left to embed. For an edge list, pass --kind edges.")
+    if reasons:
+        named = listed(f"{table.title(column)} ({reason})" for column, reason in reasons.items())
+        warnings.warn(f"Columns not used as coordinates: {named}.", stacklevel=2)
+
+    values = read_numbers(table, coordinates)
+    aside = {*used, *([] if label is None else [label])}.difference(coordinates)
+    carried = {column: _carry(table, column) for column in sorted(aside)}
+    _refuse_totals(table, values, list(carried.values()))
+    if options.kind is None:
+        _warn_of_other_readings(table, coordinates, values)
+    if label is None:
+        label = _default_label(reasons, carried)
+    if label is not None:
+        warn_of_near_duplicates(carried[label].values, "labels")
+    return Points(values, tuple(carried.values()), None if label is None else carried[label])
+
+
+def _reason_to_set_aside(table: Table, column: int) -> str | None:
+    name, sample = table.names[column], table.sample[column]
+    if is_id(name) or is_index(table.names, column):
+        return "an id"
+    if name.casefold() in LABEL_NAMES:
+        return "a label"
+    if all(map(is_missing, sample)):
+        return None if holds_numbers(table.text(column)) else "empty"
+    return None if holds_numbers(sample) else "text"
+
+
+def _carry(table: Table, column: int) -> Column:
+    cells = table.text(column)
+    if table.delimiter != "," and all(is_number(cell) or is_missing(cell) for cell in cells):
+        cells = [cell.replace(",", ".") for cell in cells]
+    return Column(output_name(table.names, column), cells)
+
+
+def _default_label(reasons: dict[int, str], carried: dict[int, Column]) -> int | None:
+    """A column named as a label or else the first text that sorts the rows into groups."""
+    named = [column for column, reason in reasons.items() if reason == "a label"]
+    grouping = [
+        column
+        for column, reason in reasons.items()
+        if reason == "text" and 1 < len(set(carried[column].values)) <= len(carried[column].values) / 2
+    ]
+    return next(iter(named + grouping), None)
+
+
+def _refuse_totals(table: Table, values: np.ndarray, carried: list[Column]) -> None:
+    line = table.rows[-1].line
+    for column in carried:
+        last = column.values[-1]
+        if _TOTAL.fullmatch(last) and column.values.count(last) == 1:
+            raise ValueError(
+                f"Line {line} is marked {quoted(last)}, so it is not a point. Remove or rename it."
+            )
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_sum = np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-6, atol=0)
+    if len(values) >= _TELLING_ROWS and values[-1].any() and is_sum:
+        warnings.warn(f"Line {line} is the sum of the rows above it, but is read as a point.", stacklevel=2)
+
+
+def _warn_of_other_readings(table: Table, coordinates: list[int], values: np.ndarray) -> None:
+    if len(values) < _TELLING_ROWS or coordinates[0] != 0:
+        return
+    first = values[:, 0]
+    if len(table.names) in (2, 3) and not any(table.names) and _could_be_nodes(table):
+        warnings.warn("The rows are read as points. If they are edges, pass --kind edges.", stacklevel=2)
+    elif first[0] in (0, 1) and np.array_equal(first, first[0] + np.arange(len(first))):
+        warnings.warn(
+            f"Column {table.title(0)} counts the rows, but is used as a coordinate. "
+            f"If it is an index, pass --ignore {table.title(0)}.",
+            stacklevel=2,
+        )
+
+
+def _could_be_nodes(table: Table) -> bool:
+    return all(is_whole(cell) and not cell.startswith("-") for cell in table.sample[0] + table.sample[1])

@@ -1,0 +1,64 @@
+"""The reader for each file extension."""
+
+from pathlib import Path
+
+from sdpca.io.archive import read_archive
+from sdpca.io.contents import Edges, Points, ReadOptions
+from sdpca.io.edge_list import has_edge_header, read_edge_list, without_networkx_data
+from sdpca.io.matrices import read_matrix
+from sdpca.io.matrix_market import load_matrix_market
+from sdpca.io.point_table import read_point_table
+from sdpca.io.stores import list_mat, list_npy, list_npz
+from sdpca.io.table import Sheet
+from sdpca.io.text import read_lines
+
+_ARRAY_LISTERS = {".npy": list_npy, ".npz": list_npz, ".mat": list_mat}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
+_EDGE_LIST_SUFFIXES = (".edges", ".edgelist")
+_TEXT_SUFFIXES = (*_TABLE_SUFFIXES, *_EDGE_LIST_SUFFIXES, ".mtx")
+
+
+def read_input(path: Path, options: ReadOptions | None = None) -> Points | Edges:
+    """The points or the graph in a file. Every fault is a ``ValueError`` that starts with the path."""
+    try:
+        if not path.is_file():
+            raise ValueError("This is not a file." if path.exists() else "There is no such file.")
+        with path.open("rb") as stream:
+            if not stream.read(1):
+                raise ValueError("The file is empty.")
+        return _read(path, options or ReadOptions())
+    except OSError as error:
+        raise ValueError(f"{path}: The file cannot be read ({error.strerror or error}).") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _read(path: Path, options: ReadOptions) -> Points | Edges:
+    suffix = path.suffix.lower()
+    if options.header is not None and (suffix in _ARRAY_LISTERS or _text_suffix(path) == ".mtx"):
+        raise ValueError("--header and --no-header are for tables and edge lists.")
+    if suffix in _ARRAY_LISTERS:
+        return read_archive(_ARRAY_LISTERS[suffix](path), options)
+
+    suffix = _text_suffix(path)
+    if suffix not in _TEXT_SUFFIXES:
+        raise ValueError(
+            f"The extension must be one of {', '.join([*_ARRAY_LISTERS, *_TEXT_SUFFIXES])}. "
+            "Text files may add .gz."
+        )
+    if options.array is not None:
+        raise ValueError("--array is for .npz and .mat files.")
+    lines = read_lines(path)
+    if suffix == ".mtx":
+        return read_matrix("The matrix", load_matrix_market(lines), options)
+    if options.kind == "edges" or (options.kind is None and suffix in _EDGE_LIST_SUFFIXES):
+        return read_edge_list(Sheet.from_lines(without_networkx_data(lines)), options)
+    sheet = Sheet.from_lines(lines)
+    del lines  # As large as the file, and the rows hold it all again.
+    if options.kind is None and has_edge_header(sheet):
+        return read_edge_list(sheet, options)
+    return read_point_table(sheet, options)
+
+
+def _text_suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

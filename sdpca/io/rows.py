@@ -1,0 +1,74 @@
+"""Lines of text cut into rows of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from sdpca.io.delimiter import SPACES
+
+# A row is kept as one string in one dialect, with no quotes. That is compact, and NumPy parses it fast.
+SEPARATOR = "\x01"
+_LINE_BREAK = "\x02"
+_BLANK = SEPARATOR + " \t\n\xa0"
+_COMMENT = re.compile(r"\s*[#%]+( |$)")
+
+
+class Row(NamedTuple):
+    line: int
+    joined: str
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.replace(_LINE_BREAK, "\n").strip() for cell in self.joined.split(SEPARATOR)]
+
+    def cell(self, column: int) -> str:
+        return self.joined.split(SEPARATOR, column + 1)[column].replace(_LINE_BREAK, "\n").strip()
+
+    @property
+    def n_cells(self) -> int:
+        return self.joined.count(SEPARATOR) + 1
+
+    @property
+    def reach(self) -> int:
+        """The number of cells, less the empty ones at the end."""
+        return self.joined.rstrip(_BLANK).count(SEPARATOR) + 1
+
+
+def comment_text(line: str) -> str | None:
+    """What follows ``# `` or ``% `` at the start of a line."""
+    marker = _COMMENT.match(line)
+    return line[marker.end() :] if marker else None
+
+
+def split_rows(lines: list[str], delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """The rows that are not empty. A quoted cell may run over several lines."""
+    numbered = _text_lines(lines, first_line)
+    for number, line in numbered:
+        if '"' in line:
+            joined = _unquote(number, line, (later for _, later in numbered), delimiter)
+        elif delimiter == SPACES:
+            joined = SEPARATOR.join(line.split())
+        else:
+            joined = line.rstrip("\n").replace(delimiter, SEPARATOR)
+        if joined.strip(_BLANK):
+            yield Row(number, joined)
+
+
+def _text_lines(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, first_line):
+        if "\0" in line or SEPARATOR in line or _LINE_BREAK in line:
+            raise ValueError(f"Line {number} holds a NUL or other control byte. Save the file as UTF-8 text.")
+        yield number, line
+
+
+def _unquote(number: int, line: str, later_lines: Iterator[str], delimiter: str) -> str:
+    lines: Iterator[str] = chain([line], later_lines)
+    if delimiter == SPACES:
+        lines = (text.strip().replace("\t", " ") + "\n" for text in lines)
+    try:
+        cells = next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise ValueError(f"Line {number} has a double quote that is not closed properly ({error}).") from None
+    return SEPARATOR.join(cells).replace("\n", _LINE_BREAK)

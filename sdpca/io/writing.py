@@ -1,0 +1,52 @@
+"""An embedding as a table or an array."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from sdpca.io.cells import is_number
+from sdpca.io.contents import Column
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+EMBEDDING_SUFFIXES = (*_DELIMITERS, ".npy")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def write_embedding(stream: BinaryIO, suffix: str, embedding: np.ndarray, carried: Sequence[Column]) -> None:
+    """Write the coordinates, one row a point. A table adds a header, and then the carried columns."""
+    if suffix.lower() == ".npy":
+        np.save(stream, embedding, allow_pickle=False)
+        return
+    axes = [f"axis_{number}" for number in range(1, embedding.shape[1] + 1)]
+    header = _distinct([*axes, *(_inert(column.name) for column in carried)])
+    text = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
+    delimiter = _DELIMITERS[suffix.lower()]
+    plain = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    # A spreadsheet set to another separator would cut unquoted text there, and a formula could follow.
+    quoting = csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+
+    def write_row(numbers: list[float], cells: list[str]) -> None:
+        could_be_cut = any(mark in cell for cell in cells for mark in ",;\t\r")
+        (quoting if could_be_cut else plain).writerow(numbers + cells)
+
+    write_row([], header)
+    for point, *cells in zip(embedding, *(column.values for column in carried), strict=True):
+        write_row(point.tolist(), [_inert(cell) for cell in cells])
+    text.detach()
+
+
+def _inert(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) and not is_number(cell) else cell
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_input"
+        taken[name] = None
+    return list(taken)
