@@ -1,0 +1,116 @@
+"""Figures that show how far an embedding can be trusted."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sdpca.graph import Graph
+from sdpca.report.figure import ACCENT, MUTED, SECOND, Figure, layout, titled
+from sdpca.report.run import Run
+
+_SHRINKAGE_BINS = 25
+_MOST_AXES = 30
+_MOST_ITERATIONS = 2000
+
+
+def spectrum_figure(run: Run) -> Figure:
+    shares = run.variance_shares[:_MOST_AXES]
+    bars = {
+        "type": "bar",
+        "x": list(range(1, len(shares) + 1)),
+        "y": shares.tolist(),
+        "marker": {"color": [ACCENT if axis < run.n_components else MUTED for axis in range(len(shares))]},
+        "hovertemplate": "Axis %{x}: %{y:.3%}<extra></extra>",
+    }
+    return Figure(
+        "Spectrum",
+        f"Each axis's share of the variance. The embedding keeps the blue ones, {run.variance_kept:.1%} in "
+        "all. A sharp drop marks the dimension of the data.",
+        [bars],
+        layout(
+            titled("Axis", dtick=1 if len(shares) <= 15 else 5),
+            titled("Share of variance", tickformat=".0%", rangemode="tozero"),
+        ),
+    )
+
+
+def convergence_figure(run: Run) -> Figure:
+    history = run.solution.history
+    # A logarithmic axis has no place for a gap of 0, and an infinite bound says nothing.
+    steps = [step for step in history if math.isfinite(step.upper_bound) and 0 < step.gap < math.inf]
+    steps = steps[:: -max(1, len(steps) // _MOST_ITERATIONS)][::-1]
+    is_proven = run.solution.certificate == "factorised"
+
+    def gaps(name: str, certified: bool, style: dict[str, Any]) -> dict[str, Any]:
+        chosen = [step for step in steps if (step.certified and is_proven) == certified]
+        return style | {
+            "type": "scatter",
+            "name": name,
+            "x": [step.iteration for step in chosen],
+            "y": [step.gap for step in chosen],
+            "text": [f"{step.lower_bound:.7g} to {step.upper_bound:.7g}" for step in chosen],
+            "hovertemplate": "Iteration %{x}: gap %{y:.2e}<br>%{text}<extra></extra>",
+        }
+
+    tolerance = {
+        "type": "scatter",
+        "name": "Tolerance",
+        "mode": "lines",
+        "x": [0, max((step.iteration for step in history), default=0) + 1],
+        "y": [run.tol, run.tol],
+        "line": {"color": MUTED, "dash": "dash"},
+        "hoverinfo": "y",
+    }
+    estimate_style = {"mode": "lines+markers", "marker": {"size": 4}, "line": {"color": ACCENT}}
+    proof_style = {"mode": "markers", "marker": {"size": 10, "color": SECOND}}
+    return Figure(
+        "Convergence",
+        "The gap is the share of the optimum that may still be missing. The solver steers by a cheap "
+        "estimate of it, and checks that estimate before it stops.",
+        [tolerance, gaps("Estimated", False, estimate_style), gaps("Proven", True, proof_style)],
+        layout(titled("Iteration"), titled("Gap", type="log", exponentformat="power", dtick=1)),
+    )
+
+
+def shrinkage_figure(run: Run) -> Figure:
+    whole = edge_shrinkage(run.graph, run.solution.coordinates)
+    kept = edge_shrinkage(run.graph, run.embedding)
+    caption = "No edge has a length to lose."
+    if len(whole):
+        caption = (
+            f"Edges may shrink, but never stretch. The median edge is {np.median(whole):.1%} shorter than in "
+            f"the input, and {np.median(kept):.1%} shorter in the axes that are kept."
+        )
+    return Figure(
+        "Edge shrinkage",
+        caption,
+        [_histogram("All axes", whole, MUTED), _histogram("Axes kept", kept, ACCENT)],
+        layout(
+            titled("Length lost", tickformat=".0%", range=[0, 1]),
+            titled("Share of edges", tickformat=".0%", rangemode="tozero"),
+        ),
+    )
+
+
+def edge_shrinkage(graph: Graph, coordinates: np.ndarray) -> np.ndarray:
+    """The share of its length that each edge loses, leaving out loops and edges of length 0."""
+    is_proper = (graph.lengths > 0) & (graph.edges[:, 0] != graph.edges[:, 1])
+    (heads, tails), lengths = graph.edges[is_proper].T, graph.lengths[is_proper]
+    # One axis at a time: millions of edges times the rank would take gigabytes.
+    squared_ratio = np.zeros(len(lengths))
+    for axis in coordinates.T:
+        squared_ratio += ((axis[heads] - axis[tails]) / lengths) ** 2
+    return np.clip(1 - np.sqrt(squared_ratio), 0, 1)
+
+
+def _histogram(name: str, shrinkage: np.ndarray, colour: str) -> dict[str, Any]:
+    counts, borders = np.histogram(shrinkage, bins=_SHRINKAGE_BINS, range=(0, 1))
+    return {
+        "type": "bar",
+        "name": name,
+        "x": ((borders[:-1] + borders[1:]) / 2).tolist(),
+        "y": (counts / max(1, len(shrinkage))).tolist(),
+        "marker": {"color": colour},
+        "hovertemplate": "%{y:.1%} of edges lose about %{x:.0%}<extra></extra>",
+    }

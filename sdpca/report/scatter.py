@@ -1,0 +1,119 @@
+"""The picture of the embedding, coloured by a label."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from sdpca.io import Column
+from sdpca.io.cells import is_missing, is_number
+from sdpca.report.figure import ACCENT, MUTED, Figure, layout, literal, titled
+from sdpca.report.run import Run
+
+# More SVG markers than this make a browser slow.
+MAX_DRAWN_POINTS = 10_000
+_COLOURS = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #222222 #bcbd22 #17becf".split()  # noqa: SIM905
+_SYMBOLS = ("circle", "diamond", "cross")
+_MAX_GROUPS = len(_COLOURS) * len(_SYMBOLS)
+
+# The rows to draw, and what sets their trace apart.
+Layer = tuple[np.ndarray, dict[str, Any]]
+
+
+def embedding_figure(run: Run) -> Figure:
+    n_points = run.graph.n_nodes
+    caption = "The two leading axes of the unfolding, on one scale."
+    drawn = np.arange(n_points)
+    if n_points > MAX_DRAWN_POINTS:
+        drawn = np.sort(np.random.default_rng(0).choice(n_points, MAX_DRAWN_POINTS, replace=False))
+        caption += f" A random {MAX_DRAWN_POINTS:,} of the {n_points:,} points are drawn."
+
+    layers: list[Layer] = [(drawn, {"marker": {"color": ACCENT}, "showlegend": False})]
+    if run.label is not None:
+        caption += f" Colour shows “{run.label.name}”."
+        layers = (
+            _scale_layers(run.label, drawn) if _is_measure(run.label) else _group_layers(run.label, drawn)
+        )
+
+    size = float(np.clip(300 / np.sqrt(len(drawn)), 4, 10))
+    return Figure(
+        "Embedding",
+        caption,
+        [_trace(run, rows, style, size) for rows, style in layers if len(rows)],
+        layout(titled("Axis 1"), titled("Axis 2", scaleanchor="x"), legend=_legend(layers)),
+    )
+
+
+def _is_measure(label: Column) -> bool:
+    """Whether the label is a quantity. A few whole numbers are taken for classes."""
+    distinct = [value for value in set(label.values) if not is_missing(value)]
+    if not distinct or not all(map(_is_drawable_number, distinct)):
+        return False
+    return len(distinct) > _MAX_GROUPS or not all(float(value).is_integer() for value in distinct)
+
+
+def _is_drawable_number(value: str) -> bool:
+    return is_number(value) and "," not in value and bool(np.isfinite(float(value)))
+
+
+def _scale_layers(label: Column, drawn: np.ndarray) -> list[Layer]:
+    is_absent = np.array([is_missing(label.values[row]) for row in drawn])
+    marker = {
+        "color": [float(label.values[row]) for row in drawn[~is_absent]],
+        "colorscale": "Viridis",
+        "colorbar": {"title": {"text": literal(label.name), "side": "right"}, "thickness": 14, "len": 0.8},
+    }
+    return [
+        (drawn[is_absent], {"name": "(no value)", "marker": {"color": MUTED}}),
+        (drawn[~is_absent], {"marker": marker, "showlegend": False}),
+    ]
+
+
+def _group_layers(label: Column, drawn: np.ndarray) -> list[Layer]:
+    values = [label.values[row] for row in drawn]
+    counts = Counter(values)
+    groups = sorted((value for value, _ in counts.most_common(_MAX_GROUPS)), key=_reading_order)
+    position = {group: index for index, group in enumerate(groups)}
+    codes = np.array([position.get(value, -1) for value in values])
+
+    rest = {"name": f"({len(counts) - len(groups):,} rarer values)", "marker": {"color": MUTED}}
+    layers: list[Layer] = [(drawn[codes < 0], rest)]
+    for index, group in enumerate(groups):
+        symbol, colour = divmod(index, len(_COLOURS))
+        marker = {"color": _COLOURS[colour], "symbol": _SYMBOLS[symbol]}
+        style = {"name": literal(group) or "(no value)", "marker": marker, "showlegend": True}
+        layers.append((drawn[codes == index], style))
+    return layers
+
+
+def _reading_order(value: str) -> tuple[float, str]:
+    return (float(value) if _is_drawable_number(value) else np.inf, value.casefold())
+
+
+def _legend(layers: list[Layer]) -> dict[str, Any]:
+    # A colour bar takes the right-hand side.
+    if any("colorbar" in style["marker"] for _, style in layers):
+        return {"x": 0, "y": 1}
+    return {"itemsizing": "constant"}
+
+
+def _trace(run: Run, rows: np.ndarray, style: dict[str, Any], size: float) -> dict[str, Any]:
+    plane = np.zeros((len(rows), 2))
+    leading = run.solution.coordinates[rows, :2]
+    plane[:, : leading.shape[1]] = leading
+    x, y = ([float(f"{value:.6g}") for value in axis] for axis in plane.T)
+    return style | {
+        "type": "scatter",
+        "mode": "markers",
+        "x": x,
+        "y": y,
+        "text": [_describe(run, row) for row in rows],
+        "hoverinfo": "text",
+        "marker": style["marker"] | {"size": size, "opacity": 0.85},
+    }
+
+
+def _describe(run: Run, row: int) -> str:
+    names = run.graph.node_names
+    name = f"Row {row + 1}" if names is None else literal(str(names[row]))
+    return name if run.label is None else f"{name}<br>{literal(run.label.values[row])}"

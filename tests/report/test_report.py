@@ -1,0 +1,189 @@
+import json
+import math
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from sdpca.graph import Graph
+from sdpca.io import Column
+from sdpca.report import Run, render_report, summarize, verdict
+from sdpca.report.diagnostics import convergence_figure, edge_shrinkage, spectrum_figure
+from sdpca.report.scatter import MAX_DRAWN_POINTS, embedding_figure
+from sdpca_solvers import Progress, Solution, Status
+
+MARKUP = '</script><a href="x">b</a> &amp; %{x}'
+
+
+def step(iteration, upper_bound, certified=False):
+    return Progress(
+        iteration=iteration,
+        seconds=0.0,
+        lower_bound=100.0,
+        upper_bound=upper_bound,
+        rank=2,
+        certified=certified,
+    )
+
+
+def chain_run(labels=None, n_points=4, **changes):
+    """A zigzag chain, with bounds and a spectrum chosen for easy sums."""
+    n_points = len(labels) if labels else n_points
+    along = np.arange(n_points)
+    coordinates = np.column_stack([3.0 * along, 4.0 * (along % 2)])
+    solution = Solution(
+        coordinates=coordinates,
+        multipliers=np.ones(n_points - 1),
+        eigenvalues=np.array([75.0, 25.0]),
+        lower_bound=100.0,
+        upper_bound=100.0512,
+        status=Status.SOLVED,
+        certificate="factorised",
+        merged=along,
+        solver="lowrank",
+        seconds=0.5,
+        history=(step(0, math.inf), step(1, 200.0), step(2, 125.0, certified=True)),
+    )
+    return Run(
+        title="chain.csv",
+        n_features=3,
+        graph=Graph(n_points, np.column_stack([along[:-1], along[1:]]), np.full(n_points - 1, 10.0)),
+        tol=1e-3,
+        solution=replace(solution, **changes),
+        embedding=coordinates[:, :1],
+        label=labels and Column("tag", labels),
+    )
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.lasttag not in ("script", "style"):
+            self.text.append(data)
+
+    def count(self, css_class):
+        return sum(css_class in attributes.get("class", "").split() for _, attributes in self.tags)
+
+
+def test_the_verdict_gives_the_bounds_and_rounds_the_gap_up():
+    headline, details, is_proven = verdict(chain_run())
+
+    assert is_proven
+    assert headline == "Solved: the variance is proven to be within 0.052% of the optimum."
+    assert "variance of 100, and no unfolding can exceed 100.0512" in details[0]
+    assert details[-1] == "The first axis holds 75.0% of that variance."
+
+
+def test_an_estimated_certificate_is_never_called_a_proof():
+    run = chain_run(certificate="estimated")
+
+    assert not verdict(run).is_proven
+    assert "estimated to be within" in verdict(run).headline
+    assert "estimated, not proven" in "".join(Page(render_report([run]).decode()).text)
+    assert summarize(run)["certificate"] == "estimated"
+    assert convergence_figure(run).traces[2]["x"] == []
+
+
+@pytest.mark.parametrize("status", sorted(set(Status) - {Status.SOLVED}))
+def test_unfinished_runs_say_so_even_without_a_bound(status):
+    run = chain_run(status=status, upper_bound=math.inf)
+
+    assert verdict(run).headline.startswith("Tolerance not reached")
+    assert "No upper bound" in verdict(run).details[0]
+    assert json.loads(json.dumps(summarize(run), allow_nan=False))["upper_bound"] is None
+
+
+def test_coincident_points_have_a_report():
+    run = chain_run(
+        coordinates=np.zeros((4, 0)), eigenvalues=np.zeros(0), lower_bound=0.0, upper_bound=0.0, history=()
+    )
+    assert "within 0% of" in "".join(Page(render_report([run]).decode()).text)
+
+
+def test_diagnostics_show_the_solution():
+    run = chain_run()
+    _, estimated, proven = convergence_figure(run).traces
+
+    assert spectrum_figure(run).traces[0]["y"] == [0.75, 0.25]
+    assert (estimated["x"], estimated["y"]) == ([1], [0.5])
+    assert (proven["x"], proven["y"]) == ([2], [pytest.approx(0.2)])
+    np.testing.assert_allclose(edge_shrinkage(run.graph, run.solution.coordinates), [0.5] * 3)
+    np.testing.assert_allclose(edge_shrinkage(run.graph, run.embedding), [0.7] * 3)
+
+
+def test_classes_get_a_trace_each_in_numeric_order():
+    traces = embedding_figure(chain_run(["10", "9", "10", ""])).traces
+    assert [(trace["name"], trace["x"]) for trace in traces] == [
+        ("9", [3]),
+        ("10", [0, 6]),
+        ("(no value)", [9]),
+    ]
+
+
+def test_measures_get_a_colour_scale():
+    absent, measured = embedding_figure(chain_run(["1.5", "NA", "-2", "4"])).traces
+    assert (absent["x"], measured["marker"]["color"]) == ([3], [1.5, -2, 4])
+
+
+def test_rare_classes_share_a_trace_and_no_point_is_lost():
+    traces = embedding_figure(chain_run([f"name {row}" for row in range(100)])).traces
+
+    assert traces[0]["name"] == "(70 rarer values)"
+    assert sum(len(trace["x"]) for trace in traces) == 100
+
+
+def test_a_million_points_are_sampled_and_the_page_says_so():
+    run = chain_run(n_points=10**6)
+    page = render_report([run])
+
+    assert len(set(embedding_figure(run).traces[0]["text"])) == MAX_DRAWN_POINTS
+    assert b"A random 10,000 of the 1,000,000 points are drawn." in page
+    assert len(page) < len(render_report([chain_run()])) + 10**6
+
+
+def marked_up_run():
+    run = chain_run([MARKUP, "b", "b", "b"])
+    return replace(run, title=MARKUP, warnings=(MARKUP,), label=replace(run.label, name=MARKUP))
+
+
+def test_the_page_loads_nothing_and_keeps_markup_as_text():
+    html = render_report([marked_up_run()]).decode()
+    page = Page(html)
+
+    assert [value for _, names in page.tags for name, value in names.items() if name in ("src", "href")] == [
+        "data:,"
+    ]
+    assert page.text.count(MARKUP) == 2
+    assert "default-src 'none'" in html
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_a_browser_without_webgl_draws_every_figure(tmp_path):
+    (tmp_path / "report.html").write_bytes(render_report([marked_up_run()]))
+    switches = (
+        "--headless --no-sandbox --disable-gpu --disable-3d-apis --disable-quic --no-first-run "
+        "--disable-sync --disable-background-networking --disable-component-update "
+        "--virtual-time-budget=8000 --dump-dom"
+    )
+    command = ["chromium", *switches.split(), f"--user-data-dir={tmp_path / 'profile'}"]
+    dom = subprocess.run(
+        [*command, (tmp_path / "report.html").as_uri()], capture_output=True, encoding="utf-8", check=True
+    ).stdout
+    page = Page(dom)
+
+    assert page.count("js-plotly-plot") == page.count("cartesianlayer") == 4
+    assert len(re.findall('<path class="point"', dom)) >= 4
+    # Once more than in the page's source: the legend.
+    assert page.text.count(MARKUP) == 3
+    assert "a" not in [tag for tag, _ in page.tags]
