@@ -1,5 +1,7 @@
 """The arrays in .npy, .npz and .mat files: listed without loading them, and never unpickled."""
 
+import subprocess
+import sys
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -12,11 +14,23 @@ from typing import IO, Any
 import numpy as np
 
 from sdpca.io.cells import quoted
-from sdpca.io.limits import check_array_size
+from sdpca.io.limits import MAX_ARRAY_VALUES, check_array_size
 from sdpca.io.matrices import REAL_KINDS
 
 _SCIPY_SPARSE_MEMBERS = {"format", "shape", "data"}
 _MATLAB_NOT_NUMBERS = {"cell", "struct", "object", "char", "function", "opaque", "unknown"}
+_TRIAL_READ = """
+import math, sys
+from scipy.io import loadmat, whosmat
+
+path, limit = sys.argv[1], int(sys.argv[2])
+for name, shape, kind in whosmat(path, appendmat=False):
+    if kind == "sparse" or math.prod(shape) <= limit:
+        try:
+            loadmat(path, appendmat=False, variable_names=[name])
+        except Exception:
+            pass
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +76,7 @@ def list_npz(path: Path) -> dict[str, StoredArray]:
 def list_mat(path: Path) -> dict[str, StoredArray]:
     from scipy.io.matlab import matfile_version, whosmat
 
+    _refuse_if_reading_crashes(path)
     with _damage_reported(), path.open("rb") as stream:
         variables = None if matfile_version(stream)[0] == 2 else whosmat(stream)
     if variables is None:
@@ -76,6 +91,14 @@ def list_mat(path: Path) -> dict[str, StoredArray]:
         )
         for name, shape, kind in variables
     }
+
+
+def _refuse_if_reading_crashes(path: Path) -> None:
+    """One wrong type code in a .mat file makes SciPy kill the interpreter, so another process goes first."""
+    command = [sys.executable, "-P", "-c", _TRIAL_READ, str(path), str(MAX_ARRAY_VALUES)]
+    # Exit code 1 is an ordinary exception, which will come again here, with its message.
+    if subprocess.run(command, capture_output=True, check=False).returncode not in (0, 1):
+        raise ValueError("The file is damaged: it crashes SciPy's MATLAB reader.")
 
 
 @contextmanager

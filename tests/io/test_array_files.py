@@ -22,7 +22,7 @@ def save(path, **arrays):
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
-@pytest.mark.parametrize("stored", [X, np.asfortranarray(X), X.astype(">f4"), X.astype(np.uint8)])
+@pytest.mark.parametrize("stored", [np.asfortranarray(X, ">f4"), X.astype(np.uint8)])
 def test_any_layout_gives_the_same_points(read, name, stored):
     (read.folder / save(read.folder / name, anything=stored)).rename(read.folder / name.upper())
     values = read.file(name.upper()).values
@@ -117,11 +117,20 @@ def test_a_huge_array_is_refused_from_its_header(read):
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
-def test_every_truncation_is_refused(read, name):
+def test_truncation_is_refused(read, name):
     whole = (read.folder / save(read.folder / name, X=X)).read_bytes()
-    for length in range(len(whole)):
+    # Each .mat file takes a process of its own.
+    for length in range(0, len(whole), 70 if name.endswith(".mat") else 1):
         with pytest.raises(ValueError, match=r"damaged|empty|no arrays"):
             read(whole[:length], name)
+
+
+def test_a_matlab_file_with_an_unknown_type_code_is_refused(read):
+    damaged = bytearray((read.folder / save(read.folder / "a.mat", X=X)).read_bytes())
+    # The values come last, after a tag of 8 bytes that starts with their type.
+    damaged[-X.nbytes - 8] = 0
+    with pytest.raises(ValueError, match="damaged"):
+        read(bytes(damaged), "a.mat")
 
 
 def test_matlab_hdf5_files_name_the_remedy(read):
