@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Progress:
 
 # A true return value stops the solve with the status "cancelled".
 Callback = Callable[[Progress], bool | None]
+
+
+class WarmStart(NamedTuple):
+    """An earlier answer, in the numbering of the problem at hand."""
+
+    coordinates: np.ndarray
+    weights: np.ndarray | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

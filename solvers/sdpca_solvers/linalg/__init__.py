@@ -1,0 +1,1 @@
+"""Linear algebra on weighted graph Laplacians whose entries are small blocks."""

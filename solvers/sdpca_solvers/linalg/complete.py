@@ -1,0 +1,110 @@
+"""Exact sparse factorisation of a block Laplacian. No other module knows which library does it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import rslab
+import scipy.sparse as sp
+from numba import njit
+
+from sdpca_solvers.linalg.laplacian import BlockLaplacian, fill_diagonal_blocks
+
+MAX_FACTOR_BYTES = 6e9
+
+_ROUNDING = 4 * np.finfo(np.float64).eps
+# Nested dissection takes longer to find than minimum fill, and repays that only on large graphs.
+_DISSECT_FROM_NODES = 50_000
+
+
+@contextmanager
+def factoring_threads(n_threads: int) -> Iterator[None]:
+    before = rslab.threads()
+    rslab.set_threads(n_threads)
+    try:
+        yield
+    finally:
+        rslab.set_threads(before)
+
+
+class CompleteFactor:
+    """``LDLᵀ`` of block Laplacians on one graph. The pattern is analysed once.
+
+    ``n_entries`` and ``flops`` predict the cost of a factorisation before any is made.
+    """
+
+    def __init__(self, n_nodes: int, edges: np.ndarray, rank: int) -> None:
+        size = n_nodes * rank
+        self._first_edge = np.searchsorted(edges[:, 0], np.arange(n_nodes + 1))
+        column_sizes = rank * np.diff(self._first_edge)[:, None] + np.arange(rank, 0, -1)
+        column_starts = np.r_[0, np.cumsum(column_sizes)]
+        rows = np.empty(column_starts[-1], dtype=np.int64)
+        _fill_rows(edges, self._first_edge, rank, rows)
+        self._values = np.ones(len(rows))
+        self._diagonal = np.empty((n_nodes, rank, rank))
+        self._analysis = rslab.analyze(
+            sp.csc_array((self._values, rows, column_starts), shape=(size, size)),
+            path="ldlt",
+            # Blocks are factored in every iteration; the scalar matrix only a few times.
+            ordering="metis" if rank > 1 and n_nodes >= _DISSECT_FROM_NODES else "amf",
+        )
+        self._factor: rslab.Ldlt | None = None
+        self.n_entries: int = self._analysis.factor_nnz
+        self.flops: int = self._analysis.estimate_memory()["factor_flops"]
+
+    def update(self, laplacian: BlockLaplacian, shift: np.ndarray) -> None:
+        """Factor ``laplacian + diag(shift) ⊗ I``, rounding towards positive definiteness."""
+        self._factorise(laplacian, shift, _ROUNDING)
+
+    def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
+        assert self._factor is not None
+        out[...] = self._factor.solve(right_side.ravel()).reshape(out.shape)
+
+    def count_nonpositive(self, laplacian: BlockLaplacian, shift: np.ndarray) -> int:
+        """How many eigenvalues of ``laplacian + diag(shift) ⊗ I`` are not positive, rounding towards more."""
+        positive = self._factorise(laplacian, shift, -_ROUNDING).inertia[0]
+        self._factor = None
+        return self._diagonal[:, 0].size - positive
+
+    def _factorise(self, laplacian: BlockLaplacian, shift: np.ndarray, rounding: float) -> "rslab.Ldlt":
+        self._factor = None  # Two factors at once would double the peak memory.
+        fill_diagonal_blocks(laplacian, shift, rounding, self._diagonal)
+        _fill_values(laplacian, self._first_edge, self._diagonal, self._values)
+        self._factor = self._analysis.factor(self._values, force_accept=True)
+        return self._factor
+
+
+@njit(cache=True, nogil=True)
+def _fill_rows(edges: np.ndarray, first_edge: np.ndarray, rank: int, rows: np.ndarray) -> None:
+    """Row numbers of the lower triangle, column by column: a node's own block, then its edges' blocks."""
+    position = 0
+    for node in range(len(first_edge) - 1):
+        for a in range(rank):
+            for b in range(a, rank):
+                rows[position] = node * rank + b
+                position += 1
+            for edge in range(first_edge[node], first_edge[node + 1]):
+                for b in range(rank):
+                    rows[position] = edges[edge, 1] * rank + b
+                    position += 1
+
+
+@njit(cache=True, nogil=True)
+def _fill_values(
+    laplacian: BlockLaplacian, first_edge: np.ndarray, diagonal: np.ndarray, values: np.ndarray
+) -> None:
+    """The entries that go with `_fill_rows`."""
+    _, weights, stiffness, directions = laplacian
+    n_nodes, rank, _ = diagonal.shape
+    position = 0
+    for node in range(n_nodes):
+        for a in range(rank):
+            for b in range(a, rank):
+                values[position] = diagonal[node, b, a]
+                position += 1
+            for edge in range(first_edge[node], first_edge[node + 1]):
+                pull = stiffness[edge] * directions[edge, a]
+                for b in range(rank):
+                    values[position + b] = -pull * directions[edge, b]
+                values[position + a] -= weights[edge]
+                position += rank

@@ -1,0 +1,258 @@
+"""Incomplete block Cholesky, for graphs whose exact factor fills in.
+
+Near the optimum most edges are slack and their blocks are tiny. A node held by fewer taut edges than there
+are dimensions can move to satisfy them all, so eliminating it leaves little stiffness behind either. Dropping
+every block below a threshold therefore keeps a few blocks a node, and with them the stiff part of the matrix.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from sdpca_solvers.linalg import block_graph
+from sdpca_solvers.linalg.block_graph import NONE, BlockGraph, connect, disconnect
+from sdpca_solvers.linalg.laplacian import FAST_SUMS, BlockLaplacian, fill_diagonal_blocks
+
+_ROUNDING = 16 * np.finfo(np.float64).eps
+_BLOCKS_PER_NODE = 12
+_MAX_POOL_BYTES = 2e9
+# Block products a node: about what ten applications of the factor cost.
+_WORK_PER_NODE = 80
+# The modes that matter have eigenvalues near 1. Keeping blocks much below this saves few steps.
+_SMALLEST_THRESHOLD = 4.0
+_OVER_BUDGET = -1
+
+
+class _Columns(NamedTuple):
+    """The factor, one block column an eliminated node."""
+
+    order: np.ndarray
+    starts: np.ndarray
+    rows: np.ndarray
+    blocks: np.ndarray  # Single precision halves the traffic, and the product stays positive definite.
+    pivots: np.ndarray  # Diagonal blocks; once eliminated, the inverses of their Cholesky factors.
+
+
+class IncompleteFactor:
+    """A positive definite approximation from above, with bounded work and memory.
+
+    The drop threshold follows the matrix from one update to the next, as low as the budget allows.
+    """
+
+    def __init__(self, n_nodes: int, rank: int) -> None:
+        capacity = int(min(_BLOCKS_PER_NODE * n_nodes, _MAX_POOL_BYTES / (8 * rank**2)))
+        self._graph = block_graph.allocate(n_nodes, rank, capacity)
+        self._columns = _Columns(
+            order=np.empty(n_nodes, dtype=np.int64),
+            starts=np.zeros(n_nodes + 1, dtype=np.int64),
+            rows=np.empty(capacity, dtype=np.uint32),
+            blocks=np.empty((capacity, rank, rank), dtype=np.float32),
+            pivots=np.empty((n_nodes, rank, rank)),
+        )
+        self._budget = _WORK_PER_NODE * n_nodes
+        self._threshold = _SMALLEST_THRESHOLD
+
+    def update(self, laplacian: BlockLaplacian, shift: np.ndarray) -> None:
+        """Factor ``laplacian + diag(shift) ⊗ I``."""
+        while True:
+            block_graph.clear(self._graph)
+            fill_diagonal_blocks(laplacian, shift, _ROUNDING, self._columns.pivots)
+            if _load_stiff_edges(laplacian, self._threshold, self._graph):
+                work = _eliminate(self._graph, self._columns, self._threshold, self._budget)
+                if work != _OVER_BUDGET:
+                    break
+            self._threshold *= 3
+        if work < self._budget / 4:
+            self._threshold = max(self._threshold / 1.5, _SMALLEST_THRESHOLD)
+
+    def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
+        out[...] = right_side
+        _substitute_forwards(self._columns, out)
+        _substitute_backwards(self._columns, out)
+
+
+@njit(cache=True, nogil=True)
+def _load_stiff_edges(laplacian: BlockLaplacian, threshold: float, graph: BlockGraph) -> bool:
+    """Copy the edges above the threshold, if they fit. The others stay in the diagonal blocks alone."""
+    edges, weights, stiffness, directions = laplacian
+    rank = directions.shape[1]
+    for edge in range(len(edges)):
+        norm = weights[edge]
+        for a in range(rank):
+            norm += stiffness[edge] * directions[edge, a] ** 2
+        if norm > threshold:
+            end = connect(graph, edges[edge, 0], edges[edge, 1])
+            if end == NONE:
+                return False
+            block = graph.blocks[end // 2]
+            for a in range(rank):
+                for b in range(rank):
+                    block[a, b] = -stiffness[edge] * directions[edge, a] * directions[edge, b]
+                block[a, a] -= weights[edge]
+    return True
+
+
+@njit(cache=True, nogil=True)
+def _eliminate(graph: BlockGraph, columns: _Columns, threshold: float, budget: int) -> int:
+    """Eliminate nodes by least current degree. Returns the block products spent, or `_OVER_BUDGET`."""
+    n_nodes = len(graph.degree)
+    queue = [graph.degree[node] * n_nodes + node for node in range(n_nodes)]
+    heapq.heapify(queue)
+    eliminated = np.zeros(n_nodes, dtype=np.bool_)
+    end_towards = np.empty(n_nodes, dtype=np.int64)
+    n_done = work = 0
+    while n_done < n_nodes:
+        degree, node = divmod(heapq.heappop(queue), n_nodes)
+        if eliminated[node] or degree != graph.degree[node]:
+            continue
+        start, stop = columns.starts[n_done], columns.starts[n_done] + degree
+        work += degree**2
+        if work > budget or stop > len(columns.rows):
+            return _OVER_BUDGET
+        eliminated[node] = True
+        columns.order[n_done] = node
+        n_done += 1
+        columns.starts[n_done] = stop
+        _invert_cholesky(columns.pivots[node])
+        if degree > 0:
+            neighbours = columns.rows[start:stop]
+            panel = _take_column(graph, node, columns.pivots[node], neighbours, columns.blocks[start:stop])
+            if not _subtract_fill(graph, columns.pivots, neighbours, panel, threshold, end_towards):
+                return _OVER_BUDGET
+            for neighbour in neighbours:
+                heapq.heappush(queue, graph.degree[neighbour] * n_nodes + neighbour)
+    return work
+
+
+@njit(cache=True, nogil=True)
+def _invert_cholesky(block: np.ndarray) -> None:
+    """Replace a lower triangle by the inverse of its Cholesky factor."""
+    rank = len(block)
+    for a in range(rank):
+        # Only rounding can bring a pivot below this.
+        smallest = _ROUNDING * abs(block[a, a])
+        for b in range(a + 1):
+            entry = block[a, b]
+            for c in range(b):
+                entry -= block[a, c] * block[b, c]
+            block[a, b] = np.sqrt(max(abs(entry), smallest)) if a == b else entry / block[b, b]
+    for b in range(rank):
+        block[b, b] = 1.0 / block[b, b]
+        for a in range(b + 1, rank):
+            entry = 0.0
+            for c in range(b, a):
+                entry -= block[a, c] * block[c, b]
+            block[a, b] = entry / block[a, a]
+
+
+@njit(cache=True, nogil=True)
+def _take_column(
+    graph: BlockGraph, node: int, inverse_pivot: np.ndarray, neighbours: np.ndarray, blocks: np.ndarray
+) -> np.ndarray:
+    """Move a node's blocks from the graph to the factor. Returns them stacked, in double precision."""
+    rank = len(inverse_pivot)
+    stacked = np.empty((len(neighbours) * rank, rank))
+    for position in range(len(neighbours)):
+        end = graph.first_end[node]
+        block = graph.blocks[end // 2]
+        neighbours[position] = graph.node[end ^ 1]
+        for a in range(rank):
+            for b in range(rank):
+                stacked[position * rank + a, b] = block[a, b] if end & 1 else block[b, a]
+        disconnect(graph, end // 2)
+    panel = stacked @ inverse_pivot.T
+    for position in range(len(neighbours)):
+        for a in range(rank):
+            for b in range(rank):
+                blocks[position, a, b] = panel[position * rank + a, b]
+    return panel
+
+
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS)
+def _subtract_fill(
+    graph: BlockGraph,
+    pivots: np.ndarray,
+    neighbours: np.ndarray,
+    panel: np.ndarray,
+    threshold: float,
+    end_towards: np.ndarray,
+) -> bool:
+    """Subtract ``panel panelᵀ`` from the neighbours' blocks, if the new blocks fit."""
+    rank = panel.shape[1]
+    for position in range(len(neighbours)):
+        i = np.int64(neighbours[position])
+        own_rows = position * rank
+        fill = panel[: own_rows + rank] @ panel[own_rows : own_rows + rank].T
+        for a in range(rank):
+            for b in range(a + 1):
+                pivots[i, a, b] -= fill[own_rows + a, b]
+        for earlier in range(position):
+            end_towards[neighbours[earlier]] = NONE
+        end = graph.first_end[i]
+        while end != NONE:
+            end_towards[graph.node[end ^ 1]] = end
+            end = graph.next_end[end]
+        for earlier in range(position):
+            j = np.int64(neighbours[earlier])
+            rows = earlier * rank
+            end = end_towards[j]
+            if end == NONE:
+                sq_norm = 0.0
+                for a in range(rank):
+                    for b in range(rank):
+                        sq_norm += fill[rows + a, b] ** 2
+                norm = np.sqrt(sq_norm)
+                if not norm > threshold:
+                    # Moving the norm to both diagonals keeps what remains positive definite.
+                    for a in range(rank):
+                        pivots[i, a, a] += norm
+                        pivots[j, a, a] += norm
+                    continue
+                end = connect(graph, i, j)
+                if end == NONE:
+                    return False
+            block = graph.blocks[end // 2]
+            for a in range(rank):
+                for b in range(rank):
+                    block[a, b] -= fill[rows + a, b] if end & 1 else fill[rows + b, a]
+    return True
+
+
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS)
+def _substitute_forwards(columns: _Columns, vector: np.ndarray) -> None:
+    order, starts, rows, blocks, pivots = columns
+    rank = vector.shape[1]
+    for column in range(len(order)):
+        node = np.uint64(order[column])
+        for a in range(rank - 1, -1, -1):
+            total = 0.0
+            for b in range(a + 1):
+                total += pivots[node, a, b] * vector[node, b]
+            vector[node, a] = total
+        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            for a in range(rank):
+                total = 0.0
+                for b in range(rank):
+                    total += blocks[entry, a, b] * vector[node, b]
+                vector[rows[entry], a] -= total
+
+
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS)
+def _substitute_backwards(columns: _Columns, vector: np.ndarray) -> None:
+    order, starts, rows, blocks, pivots = columns
+    rank = vector.shape[1]
+    for column in range(len(order) - 1, -1, -1):
+        node = np.uint64(order[column])
+        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            for b in range(rank):
+                total = 0.0
+                for a in range(rank):
+                    total += blocks[entry, a, b] * vector[rows[entry], a]
+                vector[node, b] -= total
+        for b in range(rank):
+            total = 0.0
+            for a in range(b, rank):
+                total += pivots[node, a, b] * vector[node, a]
+            vector[node, b] = total

@@ -1,0 +1,5 @@
+"""A primal-dual interior-point method on a thin factor ``Y`` of the kernel. See docs/method.md."""
+
+from sdpca_solvers.lowrank.solver import LowRank
+
+__all__ = ["LowRank"]

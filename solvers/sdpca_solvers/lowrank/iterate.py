@@ -1,0 +1,80 @@
+"""A point on the way to the optimum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from sdpca_solvers.problem import Problem
+
+# The barrier on the axes weighs this much against the barrier on all the edges.
+AXIS_BARRIER = 0.1
+# Edges shorter than this share of the embedding's radius get a lighter barrier.
+_SHORT_EDGE = 1e-4
+
+
+@dataclass(eq=False)
+class Iterate:
+    """Primal and dual variables. With ``c = |y_i − y_j|²/length² − 1`` and ``G = Yᵀ diag(mass) Y``, the path
+    that the solver follows is
+
+        c + slacks = 0                    slacks · multipliers = μ · emphasis
+        L(w) Y = diag(mass) Y (I + Z)     Z G = ν I
+
+    where ``w = multipliers/length²`` and ``Z = axis_multipliers``. Iterates need not be feasible.
+
+    ``Z`` belongs to a barrier ``ν log det G``. It stops an axis from collapsing while ``μ`` is large, to be
+    regrown slowly later, and it keeps spare axes on the next modes of ``L(w)``, where they watch ``λ₂``.
+    """
+
+    coordinates: np.ndarray
+    slacks: np.ndarray
+    multipliers: np.ndarray
+    axis_multipliers: np.ndarray
+    emphasis: np.ndarray  # mean 1
+
+    @property
+    def rank(self) -> int:
+        return self.coordinates.shape[1]
+
+    @property
+    def complementarity(self) -> float:
+        """``n_edges · μ``: what the edges' barrier adds to the gap."""
+        return float(self.slacks @ self.multipliers)
+
+
+def interior_iterate(
+    problem: Problem, coordinates: np.ndarray, slacks: np.ndarray, multipliers: np.ndarray, barrier: float
+) -> Iterate:
+    """Move off the boundary until the barrier is worth the share ``barrier`` of the objective, or more."""
+    coordinates = np.ascontiguousarray(problem.centred(coordinates))
+    gram = problem.gram(coordinates)
+    variance = np.trace(gram)
+    # The barrier alone gives an edge the weight μ/length², which on a tiny edge would swamp its neighbours'.
+    emphasis = np.minimum(problem.lengths / (_SHORT_EDGE * np.sqrt(variance / problem.mass.sum())), 1.0)
+    emphasis /= emphasis.mean()
+    target = emphasis * (barrier * variance / problem.n_edges)
+    # A taut edge gives way by its slack, and a loose one by its multiplier.
+    slacks = np.maximum(slacks, target / np.maximum(multipliers, target / min(np.sqrt(barrier), 1.0)))
+    multipliers = np.maximum(multipliers, target / slacks)
+    axis_barrier = AXIS_BARRIER * (slacks @ multipliers) / len(gram)
+    return Iterate(coordinates, slacks, multipliers, axis_barrier * np.linalg.inv(gram), emphasis)
+
+
+@njit(cache=True, nogil=True)
+def measure_edges(
+    edges: np.ndarray,
+    lengths: np.ndarray,
+    coordinates: np.ndarray,
+    directions: np.ndarray,
+    excess: np.ndarray,
+) -> None:
+    """Write each edge's vector divided by its length, and ``c``, that vector's squared norm less one."""
+    for edge in range(len(edges)):
+        i, j = edges[edge, 0], edges[edge, 1]
+        scale = 1.0 / lengths[edge]
+        sq_norm = 0.0
+        for axis in range(coordinates.shape[1]):
+            directions[edge, axis] = (coordinates[i, axis] - coordinates[j, axis]) * scale
+            sq_norm += directions[edge, axis] ** 2
+        excess[edge] = sq_norm - 1.0

@@ -1,0 +1,169 @@
+"""The Newton system of the central path, reduced to the change in the coordinates."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from sdpca_solvers.linalg.conjugate_gradients import ConjugateGradients
+from sdpca_solvers.linalg.laplacian import BlockLaplacian, Factor, add_block_product
+from sdpca_solvers.lowrank.iterate import Iterate, measure_edges
+from sdpca_solvers.problem import Problem
+
+# The block Laplacian is singular along translations; this much mass makes it definite.
+_FACTOR_SHIFT = 0.01
+
+
+class Direction(NamedTuple):
+    """Changes to an `Iterate`. The arrays belong to the system and last until its next solve."""
+
+    coordinates: np.ndarray
+    slacks: np.ndarray
+    multipliers: np.ndarray
+    axis_multipliers: np.ndarray
+    gram: np.ndarray  # to first order
+    largest_move: float  # of an edge's vector, relative to its length
+    is_convex: bool  # false if the solve met negative curvature
+
+
+class NewtonSystem:
+    """Linearises iterates of one rank, in buffers that it allocates once.
+
+    Eliminating the slacks and both kinds of multiplier leaves
+
+        (M − θ·mass) ΔY + mass·Y sym(Z ΔG G⁻¹) = mass·Y (I + ν G⁻¹) − L(λ̃/length²) Y
+
+    where ``M`` is the block Laplacian of the constraints, ``ΔG`` the first-order change in ``G``, and
+    ``λ̃ = (target + λ(c + s))/s``. ``θ = 1`` is Newton's method on the objective; ``θ = 0`` linearises it, and
+    is always convex. The concave term ``−mass·ΔY Z`` of the axes' barrier is left out for the same reason.
+    """
+
+    def __init__(self, problem: Problem, rank: int, factor: Factor, must_stop: Callable[[], object]) -> None:
+        shape = (problem.n_nodes, rank)
+        self._problem = problem
+        self._factor = factor
+        self._solver = ConjugateGradients(shape, must_stop)
+        self._mass = np.repeat(problem.mass[:, None], rank, axis=1)
+        self._weighted, self._right_side, self._change, self._scratch = (np.empty(shape) for _ in range(4))
+        weights, stiffness, self.excess, self._slack_change, self._multiplier_change = (
+            np.empty(problem.n_edges) for _ in range(5)
+        )
+        self.laplacian = BlockLaplacian(problem.edges, weights, stiffness, np.empty((problem.n_edges, rank)))
+
+    def linearise(self, iterate: Iterate) -> None:
+        """Measure ``iterate``. This sets ``excess``, ``laplacian`` and ``gram``."""
+        problem, laplacian = self._problem, self.laplacian
+        self._iterate = iterate
+        measure_edges(problem.edges, problem.lengths, iterate.coordinates, laplacian.directions, self.excess)
+        np.divide(iterate.multipliers, problem.sq_lengths, out=laplacian.weights)
+        np.divide(laplacian.weights, iterate.slacks, out=laplacian.stiffness)
+        laplacian.stiffness[...] *= 2
+        np.multiply(self._mass, iterate.coordinates, out=self._weighted)
+        self.gram = self._weighted.T @ iterate.coordinates
+
+    def factorise(self, theta: float) -> None:
+        """Prepare to solve at the last linearisation."""
+        self._theta = theta
+        self._inverse_gram = np.linalg.inv(self.gram)
+        self._factor.update(self.laplacian, _FACTOR_SHIFT * self._problem.mass)
+        self._change.fill(0.0)
+
+    def solve(
+        self, targets: np.ndarray, axis_target: float, *, tolerance: float, max_steps: int
+    ) -> Direction:
+        """Aim at ``slacks · multipliers = targets`` and ``Z G = axis_target · I``, from the last direction."""
+        iterate, lengths = self._iterate, self._problem.lengths
+        edge_state = (self.laplacian, lengths, self.excess, iterate.slacks, iterate.multipliers, targets)
+        np.matmul(
+            self._weighted, np.eye(iterate.rank) + axis_target * self._inverse_gram, out=self._right_side
+        )
+        _subtract_tensions(*edge_state, self._right_side)
+        is_convex = self._solver.improve(
+            self.multiply,
+            self._precondition,
+            self._right_side,
+            self._change,
+            tolerance=tolerance,
+            max_steps=max_steps,
+        )
+        largest_move = _recover_edges(*edge_state, self._change, self._slack_change, self._multiplier_change)
+        gram_change, coupling = self._axis_terms(self._change)
+        return Direction(
+            coordinates=self._change,
+            slacks=self._slack_change,
+            multipliers=self._multiplier_change,
+            axis_multipliers=axis_target * self._inverse_gram - iterate.axis_multipliers - coupling,
+            gram=gram_change,
+            largest_move=largest_move,
+            is_convex=is_convex,
+        )
+
+    def multiply(self, change: np.ndarray, out: np.ndarray) -> None:
+        np.matmul(self._weighted, self._axis_terms(change)[1], out=out)
+        np.multiply(self._mass, change, out=self._scratch)
+        self._scratch *= self._theta
+        out -= self._scratch
+        add_block_product(self.laplacian, change, out)
+
+    def _precondition(self, residual: np.ndarray, out: np.ndarray) -> None:
+        self._factor.solve(residual, out)
+        out -= self._problem.mass_share @ out
+
+    def _axis_terms(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``ΔG`` and ``sym(Z ΔG G⁻¹)``."""
+        overlap = self._weighted.T @ change
+        gram_change = overlap + overlap.T
+        coupling = self._iterate.axis_multipliers @ gram_change @ self._inverse_gram
+        return gram_change, (coupling + coupling.T) / 2
+
+
+@njit(cache=True, nogil=True)
+def _subtract_tensions(
+    laplacian: BlockLaplacian,
+    lengths: np.ndarray,
+    excess: np.ndarray,
+    slacks: np.ndarray,
+    multipliers: np.ndarray,
+    targets: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """``out −= L(λ̃/length²) Y``."""
+    edges, _, _, directions = laplacian
+    for edge in range(len(edges)):
+        i, j = edges[edge, 0], edges[edge, 1]
+        aim = targets[edge] + multipliers[edge] * (excess[edge] + slacks[edge])
+        tension = aim / (slacks[edge] * lengths[edge])
+        for axis in range(out.shape[1]):
+            out[i, axis] -= tension * directions[edge, axis]
+            out[j, axis] += tension * directions[edge, axis]
+
+
+@njit(cache=True, nogil=True)
+def _recover_edges(
+    laplacian: BlockLaplacian,
+    lengths: np.ndarray,
+    excess: np.ndarray,
+    slacks: np.ndarray,
+    multipliers: np.ndarray,
+    targets: np.ndarray,
+    change: np.ndarray,
+    slack_change: np.ndarray,
+    multiplier_change: np.ndarray,
+) -> float:
+    """The changes in slacks and multipliers that go with ``change``. Returns an edge's largest move."""
+    edges, _, _, directions = laplacian
+    largest = 0.0
+    for edge in range(len(edges)):
+        i, j = edges[edge, 0], edges[edge, 1]
+        scale = 1.0 / lengths[edge]
+        along = sq_move = 0.0
+        for axis in range(change.shape[1]):
+            move = (change[i, axis] - change[j, axis]) * scale
+            along += directions[edge, axis] * move
+            sq_move += move**2
+        largest = max(largest, sq_move)
+        slack_change[edge] = -(excess[edge] + slacks[edge]) - 2 * along
+        shortfall = targets[edge] - multipliers[edge] * (slacks[edge] + slack_change[edge])
+        multiplier_change[edge] = shortfall / slacks[edge]
+    return np.sqrt(largest)

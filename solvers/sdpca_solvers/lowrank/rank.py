@@ -1,0 +1,52 @@
+"""Adding the axes that the optimum needs, and dropping those it does not."""
+
+import numpy as np
+
+from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
+from sdpca_solvers.problem import Problem
+from sdpca_solvers.spectrum import Modes, Spectrum
+
+# An axis whose mode is this far above 1 is held up by the barrier alone.
+SPARE_MODE = 1.05
+_DEAD_MODE = 2.0
+_MAX_DIAGONAL_BYTES = 2e9
+
+
+def largest_rank(problem: Problem) -> int:
+    """What centred points can fill, or what memory allows: every node holds a rank × rank block."""
+    return min(problem.n_nodes - 1, max(int(np.sqrt(_MAX_DIAGONAL_BYTES / (8 * problem.n_nodes))), 2))
+
+
+def grown(
+    problem: Problem, spectrum: Spectrum, iterate: Iterate, lowest_mode: float, tol: float, max_rank: int
+) -> Iterate | None:
+    """The iterate with an axis along each mode of ``L(w)`` below 1 that it misses; None if it misses none."""
+    n_scouts = min(max(iterate.rank, 3), max_rank - iterate.rank)
+    weights = iterate.multipliers / problem.sq_lengths
+    level = min(lowest_mode, 1.0) * (1 - tol / 10)
+    if n_scouts <= 0 or (spectrum.can_factorise and spectrum.exceeds(weights, level)):
+        return None
+    coordinates = iterate.coordinates
+    scouts = spectrum.lowest(
+        weights, coordinates[:, :0], n_random=n_scouts, tolerance=0.01, max_steps=30, excluded=coordinates
+    )
+    if not np.any(scouts.values < level):
+        return None
+    vectors = scouts.vectors[:, scouts.values < SPARE_MODE]
+    # The further a mode is below 1, the further the optimum is, and the more room the iterate needs.
+    variance = np.trace(problem.gram(coordinates))
+    barrier = max(iterate.complementarity / variance, (1 - scouts.values[0]) ** 2 / 10)
+    sizes = [np.sqrt(barrier) / problem.stretch(vector[:, None]) for vector in vectors.T]
+    coordinates = np.c_[coordinates, vectors * sizes]
+    return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier)
+
+
+def pruned(problem: Problem, iterate: Iterate, modes: Modes) -> Iterate | None:
+    """The iterate without the axes whose modes are far above 1; None if it has none to lose."""
+    rank = max(np.count_nonzero(modes.values < _DEAD_MODE), 2)
+    if rank >= iterate.rank:
+        return None
+    variances, axes = np.linalg.eigh(problem.gram(iterate.coordinates))
+    barrier = iterate.complementarity / variances.sum()
+    coordinates = iterate.coordinates @ axes[:, -rank:]
+    return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier / 100)

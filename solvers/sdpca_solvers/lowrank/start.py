@@ -1,0 +1,81 @@
+"""First iterates: from shortest paths, or from an earlier answer."""
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate, measure_edges
+from sdpca_solvers.problem import Problem
+from sdpca_solvers.solution import WarmStart
+from sdpca_solvers.spectrum import Spectrum
+
+_LANDMARKS = 24
+_MAX_FIRST_RANK = 8
+# An axis of the shortest-path layout counts towards the first rank above this share of the largest.
+_NOTABLE_AXIS = 0.02
+_JITTER = 0.02
+
+
+def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Generator) -> np.ndarray:
+    """Landmark MDS on graph distances. Without a ``rank``, its spectrum chooses one."""
+    n_landmarks = min(_LANDMARKS, problem.n_nodes)
+    landmarks = rng.choice(problem.n_nodes, n_landmarks, replace=False, p=problem.mass_share)
+    distances = dijkstra(problem.adjacency(), indices=landmarks).T
+    unit = distances.max()
+    products = problem.centred(-0.5 * (distances / unit) ** 2)
+    products -= products.mean(axis=1, keepdims=True)
+    sq_singular_values, rotation = np.linalg.eigh(problem.gram(products))
+    singular_values, rotation = np.sqrt(np.abs(sq_singular_values[::-1])), rotation[:, ::-1]
+    if rank is None:
+        notable = np.count_nonzero(singular_values > _NOTABLE_AXIS * singular_values[0])
+        rank = int(np.clip(notable, 2, _MAX_FIRST_RANK))
+    n_axes = min(rank, np.count_nonzero(singular_values > 1e-6 * singular_values[0]))
+    # The landmarks stand for all the mass, which turns singular values into the kernel's eigenvalues.
+    scales = unit * (problem.mass.sum() / n_landmarks) ** 0.25 / np.sqrt(singular_values[:n_axes])
+    layout = _widen(problem, products @ (rotation[:, :n_axes] * scales), rank)
+    # Nodes at equal distances from every landmark coincide, and by symmetry would never part.
+    return layout + _jitter(problem, layout.shape[1], rng)
+
+
+def cold_iterate(problem: Problem, coordinates: np.ndarray) -> Iterate:
+    ones = np.ones(problem.n_edges)
+    return interior_iterate(problem, coordinates, slacks=ones, multipliers=0 * ones, barrier=1.0)
+
+
+def warm_iterate(
+    problem: Problem,
+    spectrum: Spectrum,
+    warm_start: WarmStart,
+    max_rank: int,
+    tol: float,
+    rng: np.random.Generator,
+) -> Iterate:
+    """Resume with a barrier in proportion to how far the given answer is from solving this problem."""
+    coordinates, weights = problem.centred(warm_start.coordinates[:, :max_rank]), warm_start.weights
+    variances, axes = np.linalg.eigh(problem.gram(coordinates))
+    coordinates = coordinates @ axes[:, variances > 1e-12 * variances[-1]]
+    if coordinates.shape[1] == 0:
+        return cold_iterate(problem, shortest_path_layout(problem, None, rng)[:, :max_rank])
+    lowest = 0.0 if weights is None else spectrum.within(weights, coordinates).values[0]
+    if weights is None or not lowest > 0:
+        coordinates = _widen(problem, coordinates, min(max(coordinates.shape[1], 2), max_rank))
+        return cold_iterate(problem, coordinates + _jitter(problem, coordinates.shape[1], rng))
+    multipliers = weights * problem.sq_lengths / lowest
+    excess = np.empty(problem.n_edges)
+    directions = np.empty((problem.n_edges, coordinates.shape[1]))
+    measure_edges(problem.edges, problem.lengths, coordinates, directions, excess)
+    gap = 1 - variances.sum() / (1 + excess.max()) / multipliers.sum()
+    return interior_iterate(problem, coordinates, -excess, multipliers, barrier=max(gap, tol) / 4)
+
+
+def _widen(problem: Problem, coordinates: np.ndarray, rank: int) -> np.ndarray:
+    """Pad with empty axes, up to the ``n_nodes − 1`` that centred points can fill."""
+    rank = min(rank, problem.n_nodes - 1)
+    return np.pad(coordinates[:, :rank], ((0, 0), (0, max(rank - coordinates.shape[1], 0))))
+
+
+def _jitter(problem: Problem, rank: int, rng: np.random.Generator) -> np.ndarray:
+    """Noise that is small against every edge."""
+    shortest = np.full(problem.n_nodes, np.inf)
+    for ends in problem.edges.T:
+        np.minimum.at(shortest, ends, problem.lengths)
+    return _JITTER * shortest[:, None] * rng.standard_normal((problem.n_nodes, rank))

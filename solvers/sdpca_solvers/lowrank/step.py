@@ -1,0 +1,109 @@
+"""One safeguarded predictor-corrector step."""
+
+import numpy as np
+import scipy.linalg
+from numba import njit
+
+from sdpca_solvers.lowrank.backend import Backend
+from sdpca_solvers.lowrank.iterate import AXIS_BARRIER, Iterate
+from sdpca_solvers.lowrank.newton import NewtonSystem
+
+_TO_BOUNDARY = 0.95
+_FASTEST_DECREASE = 0.1
+# An edge whose vector moves by its own length gains 1 in `c` that the linearisation does not see.
+_LARGEST_MOVE = 1.0
+_SHORT_STEP = 0.1
+
+
+class Stepper:
+    """Advances iterates of one rank.
+
+    The problem in ``Y`` is not convex, so three safeguards surround Newton's step. The objective's curvature
+    is damped, the more so after negative curvature or a short step. No edge moves further than its
+    linearisation can be trusted. Slacks, multipliers and the axes stay strictly inside their cones.
+    """
+
+    def __init__(self, system: NewtonSystem, backend: Backend, n_edges: int) -> None:
+        self.system = system
+        self._backend = backend
+        self._targets = np.empty(n_edges)
+        self._damping = 0.0
+        self._effort = 1
+
+    def try_harder(self) -> None:
+        """Solve later systems more exactly."""
+        self._effort = min(2 * self._effort, 16)
+
+    def advance(self, iterate: Iterate, lowest_mode: float, least_barrier: float) -> None:
+        """Update ``iterate``, at which the system is linearised, in place.
+
+        ``lowest_mode`` estimates ``λ₂(L(w))``. The barrier's share of the objective is not aimed below
+        ``least_barrier``: that would only spoil the conditioning.
+        """
+        system, backend, targets = self.system, self._backend, self._targets
+        slacks, multipliers = iterate.slacks, iterate.multipliers
+        variance, complementarity = np.trace(system.gram), iterate.complementarity
+        damping = min(max(2 * complementarity / variance, self._damping), 1.0)
+        system.factorise(theta=min(lowest_mode, 1.0) * (1 - damping))
+        tolerance = backend.tolerance / self._effort**2
+
+        targets.fill(0.0)
+        affine = system.solve(targets, 0.0, tolerance=tolerance, max_steps=backend.predictor_steps)
+        primal = min(_to_boundary(slacks, affine.slacks), 1.0)
+        dual = min(_to_boundary(multipliers, affine.multipliers), 1.0)
+        reached = (
+            complementarity
+            + primal * (affine.slacks @ multipliers)
+            + dual * (slacks @ affine.multipliers)
+            + primal * dual * (affine.slacks @ affine.multipliers)
+        )
+        decrease = np.clip((reached / complementarity) ** 2, _FASTEST_DECREASE, 1.0)
+        aim = max(decrease * complementarity, least_barrier * variance)
+
+        # Mehrotra's second-order term holds for a full step. Undamped after a short one, it stalls the solve.
+        np.multiply(affine.slacks, affine.multipliers, out=targets)
+        targets *= -min(primal, dual)
+        targets += aim / len(targets) * iterate.emphasis
+        step = system.solve(
+            targets,
+            AXIS_BARRIER * aim / iterate.rank,
+            tolerance=tolerance,
+            max_steps=backend.corrector_steps * self._effort,
+        )
+        trusted_move = _LARGEST_MOVE * np.sqrt(1 + max(system.excess.max(), 0.0))
+        primal = min(
+            1.0,
+            _TO_BOUNDARY * _to_boundary(slacks, step.slacks),
+            # G is quadratic in Y: an axis reaches zero when the first-order change is twice its variance.
+            _TO_BOUNDARY * _to_singular(2 * system.gram, step.gram),
+            trusted_move / max(step.largest_move, trusted_move),
+        )
+        dual = min(1.0, _TO_BOUNDARY * _to_boundary(multipliers, step.multipliers))
+        axial = min(1.0, _TO_BOUNDARY * _to_singular(iterate.axis_multipliers, step.axis_multipliers))
+        for variable, change, length in (
+            (iterate.coordinates, step.coordinates, primal),
+            (slacks, step.slacks, primal),
+            (multipliers, step.multipliers, dual),
+            (iterate.axis_multipliers, step.axis_multipliers, axial),
+        ):
+            change *= length
+            variable += change
+
+        in_trouble = not step.is_convex or min(primal, dual) < _SHORT_STEP
+        self._damping = 4 * damping if in_trouble else damping / 4
+
+
+@njit(cache=True, nogil=True)
+def _to_boundary(values: np.ndarray, changes: np.ndarray) -> float:
+    """The longest step that keeps all the values positive."""
+    longest = np.inf
+    for index in range(len(values)):
+        if values[index] + longest * changes[index] < 0:
+            longest = -values[index] / changes[index]
+    return longest
+
+
+def _to_singular(matrix: np.ndarray, change: np.ndarray) -> float:
+    """The longest step that keeps the matrix positive definite."""
+    fastest_fall = -scipy.linalg.eigvalsh(change, matrix, check_finite=False)[0]
+    return 1 / fastest_fall if fastest_fall > 0 else np.inf

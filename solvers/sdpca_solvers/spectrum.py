@@ -1,0 +1,112 @@
+"""The low end of the spectrum of ``L(w)``, on centred vectors and relative to the nodes' mass."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
+from sdpca_solvers.linalg.incomplete import IncompleteFactor
+from sdpca_solvers.linalg.laplacian import Factor, scalar_laplacian, scalar_product
+from sdpca_solvers.problem import Problem
+
+# About a minute of one core.
+MAX_FLOPS = 1e12
+
+_PRECONDITIONER_SHIFT = 0.01
+_DEPENDENT = 1e-12
+
+
+class Modes(NamedTuple):
+    """Approximate eigenpairs, ascending. No value is below the eigenvalue of the same position."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    residuals: np.ndarray  # Each value has an eigenvalue within this distance.
+
+
+class Spectrum:
+    """Answers questions about ``L(w)`` for any weights ``w`` on one problem's edges."""
+
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self._problem = problem
+        self._rng = rng
+
+    @cached_property
+    def complete_factor(self) -> CompleteFactor:
+        return CompleteFactor(self._problem.n_nodes, self._problem.edges, rank=1)
+
+    @property
+    def can_factorise(self) -> bool:
+        factor = self.complete_factor
+        return factor.flops <= MAX_FLOPS and 8 * factor.n_entries <= MAX_FACTOR_BYTES
+
+    def exceeds(self, weights: np.ndarray, level: float) -> bool:
+        """Whether ``λ₂ > level``, by Sylvester's law of inertia. Only the constant vector may lie below."""
+        laplacian = scalar_laplacian(self._problem.edges, weights)
+        return self.complete_factor.count_nonpositive(laplacian, -level * self._problem.mass) == 1
+
+    def within(self, weights: np.ndarray, columns: np.ndarray, n_modes: int | None = None) -> Modes:
+        """The best approximations to the lowest modes in the span of ``columns`` (Rayleigh-Ritz)."""
+        return self._rayleigh_ritz(weights, self._orthonormal(columns), n_modes)[0]
+
+    def lowest(
+        self,
+        weights: np.ndarray,
+        guess: np.ndarray,
+        *,
+        n_random: int,
+        tolerance: float,
+        max_steps: int,
+        excluded: np.ndarray | None = None,
+    ) -> Modes:
+        """The lowest modes orthogonal to ``excluded``, from ``guess`` and random vectors (LOBPCG).
+
+        Steps end when the lowest mode's relative residual, and every value's relative change, are within
+        ``tolerance``. The weights should be scaled so that the lowest value is of order 1.
+        """
+        problem = self._problem
+        factor: Factor = self.complete_factor if self.can_factorise else IncompleteFactor(problem.n_nodes, 1)
+        factor.update(scalar_laplacian(problem.edges, weights), _PRECONDITIONER_SHIFT * problem.mass)
+        fixed = guess[:, :0] if excluded is None else self._orthonormal(excluded)
+        start = np.c_[guess, self._rng.standard_normal((problem.n_nodes, n_random))]
+        modes, residuals = self._rayleigh_ritz(weights, self._orthonormal(start, fixed), None, fixed)
+        previous = modes.vectors[:, :0]
+        for _ in range(max_steps if len(modes.values) else 0):
+            corrections = np.empty((len(modes.values), problem.n_nodes, 1))
+            for residual, correction in zip(residuals.T, corrections, strict=True):
+                factor.solve(residual[:, None], correction)
+            fresh = self._orthonormal(np.c_[corrections[..., 0].T, previous], np.c_[fixed, modes.vectors])
+            previous, values = modes.vectors, modes.values
+            modes, residuals = self._rayleigh_ritz(weights, np.c_[previous, fresh], len(values), fixed)
+            settled = np.all(values - modes.values <= tolerance * values)
+            if settled and modes.residuals[0] <= tolerance * modes.values[0]:
+                break
+        return modes
+
+    def _rayleigh_ritz(
+        self, weights: np.ndarray, basis: np.ndarray, n_modes: int | None, fixed: np.ndarray | None = None
+    ) -> tuple[Modes, np.ndarray]:
+        mass = self._problem.mass[:, None]
+        image = scalar_product(self._problem.edges, weights, basis)
+        values, rotation = np.linalg.eigh(basis.T @ image)
+        values, rotation = values[:n_modes], rotation[:, :n_modes]
+        vectors = basis @ rotation
+        residuals = image @ rotation - mass * vectors * values
+        if fixed is not None:
+            residuals -= mass * (fixed @ (fixed.T @ residuals))
+        return Modes(values, vectors, np.sqrt(np.sum(residuals**2 / mass, axis=0))), residuals
+
+    def _orthonormal(self, columns: np.ndarray, against: np.ndarray | None = None) -> np.ndarray:
+        """A centred basis of what ``columns`` add to the orthonormal ``against``."""
+        problem = self._problem
+        # The second pass removes what rounding left in the first.
+        for _ in range(2):
+            norms = np.sqrt(problem.mass @ columns**2)
+            columns = problem.centred(columns[:, norms > 0] / norms[norms > 0])
+            if against is not None:
+                columns -= against @ ((against.T * problem.mass) @ columns)
+            sq_norms, rotation = np.linalg.eigh(problem.gram(columns))
+            independent = sq_norms > _DEPENDENT
+            columns = columns @ (rotation[:, independent] / np.sqrt(sq_norms[independent]))
+        return columns
