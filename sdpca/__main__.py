@@ -1,0 +1,5 @@
+"""``python -m sdpca``."""
+
+from sdpca.cli import main
+
+raise SystemExit(main())

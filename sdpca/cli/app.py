@@ -1,0 +1,52 @@
+"""The commands under one name, and the exit code of each way to fail."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sdpca.cli.demo import demo
+from sdpca.cli.embed import embed
+from sdpca.cli.printing import print_note
+
+_BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+)
+app.command()(embed)
+app.command()(demo)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"sdpca {version('sdpca')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Unfold points or a graph by Maximum Variance Unfolding, and prove how near the optimum the answer is.
+
+    Exit codes: 0 done, 2 bad input, 3 result written but tolerance not reached.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return typer.main.get_command(app).main(list(arguments) or ["--help"], "sdpca", standalone_mode=False)
+    except typer.TyperException as error:
+        print_note("error", error.format_message())
+    except ValueError as error:
+        print_note("error", str(error))
+    except MemoryError:
+        print_note("error", "There is not enough memory for this input. Use fewer points or neighbours.")
+    return _BAD_INPUT

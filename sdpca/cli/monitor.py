@@ -1,0 +1,70 @@
+"""Progress and warnings on standard error."""
+
+import math
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from sdpca.cli.printing import print_note
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from sdpca_solvers import Progress
+
+_SECONDS_BETWEEN_LINES = 2.0
+
+
+class Monitor:
+    """Shows one live line on a terminal, and a plain line now and then anywhere else.
+
+    Warnings wait until the solver is running. Bad input has been refused by then, on a line of its own.
+    """
+
+    def __init__(self, caught: list[warnings.WarningMessage], live_line: "Status | None") -> None:
+        self._caught = caught
+        self._live_line = live_line
+        self._shown: list[str] = []
+        self._last_line_seconds = -math.inf
+
+    def show_stage(self, stage: str) -> None:
+        if self._live_line:
+            self._live_line.update(stage)
+
+    def show_progress(self, progress: "Progress") -> None:
+        self.show_warnings()
+        gap = f"{progress.gap:.2e}" if math.isfinite(progress.upper_bound) else "unknown"
+        line = (
+            f"iteration {progress.iteration}: gap {gap}{'' if progress.certified else ' (estimate)'}, "
+            f"variance {progress.lower_bound:.6g}, rank {progress.rank}, {progress.seconds:.1f} s"
+        )
+        if self._live_line:
+            self._live_line.update(line)
+        elif progress.seconds >= self._last_line_seconds + _SECONDS_BETWEEN_LINES:
+            self._last_line_seconds = progress.seconds
+            sys.stderr.write(line + "\n")
+
+    def show_warnings(self) -> tuple[str, ...]:
+        """Print the new warnings, and return all so far."""
+        while self._caught:
+            message = str(self._caught.pop(0).message)
+            if message not in self._shown:
+                self._shown.append(message)
+                print_note("warning", message)
+        return tuple(self._shown)
+
+
+@contextmanager
+def monitoring() -> Iterator[Monitor]:
+    with ExitStack() as stack:
+        caught = stack.enter_context(warnings.catch_warnings(record=True))
+        warnings.simplefilter("always", UserWarning)
+        live_line = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            console = Console(stderr=True)
+            live_line = stack.enter_context(console.status("Starting")) if console.is_interactive else None
+        yield Monitor(caught, live_line)

@@ -1,0 +1,222 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import sdpca.unfolding
+from sdpca.cli import main
+from sdpca.cli.monitor import Monitor
+from sdpca.datasets import swiss_roll
+
+# Unevenly spaced on a line, in no order. The line is its own unfolding.
+PLACES = np.array([7.0, 0.0, 3.5, 12.0, 1.5, 9.0, 5.0, 10.25, 14.0, 15.5, 17.0, 19.5])
+LINE = np.outer(PLACES, [0.6, 0.8])
+VARIANCE = PLACES.var() * len(PLACES)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("line.npy", LINE)
+    Path("path.edges").write_text("ann bob 1\ncy bob 2\n")
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command):
+        return main(command.split()), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def outcome(run):
+    def outcome(arguments, expected_code=0):
+        code, out, err = run(f"embed {arguments} -o out.csv --json")
+        assert code == expected_code, err
+        return json.loads(out, parse_constant=pytest.fail)
+
+    return outcome
+
+
+def read_output():
+    with Path("out.csv").open(encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_a_table_is_embedded_row_for_row(run):
+    rows = [f"p{row};{x:.4f};{y:.4f};={row % 2}".replace(".", ",") for row, (x, y) in enumerate(LINE)]
+    Path("line.csv").write_text("\n".join(["name;x;y;side", *rows]))
+    code, out, err = run("embed line.csv -o out.csv --report out.html -k 4 --label SIDE --tol 1e-6")
+    output = read_output()
+
+    assert code == 0
+    assert list(output[0]) == ["axis_1", "axis_2", "name", "side"]
+    assert [(row["name"], row["side"]) for row in output] == [
+        (f"p{i}", f"'={i % 2}") for i in range(len(LINE))
+    ]
+    axis = np.array([float(row["axis_1"]) for row in output])
+    np.testing.assert_allclose(axis * np.sign(axis[-1]), PLACES - PLACES.mean(), atol=1e-2)
+    assert "proven to be within" in out
+    assert "warning: Columns not used as coordinates: 'name' (text).\n" in err
+    assert "Colour shows “side”" in Path("out.html").read_text(encoding="utf-8")
+
+
+def test_json_brackets_the_known_optimum(outcome):
+    result = outcome("line.npy -k 4 --components auto")
+
+    assert (result["n_points"], result["n_features"], result["n_components"]) == (12, 2, 1)
+    assert (result["status"], result["certificate"]) == ("solved", "factorised")
+    assert result["lower_bound"] * (1 - 1e-9) <= VARIANCE <= result["upper_bound"] * (1 + 1e-9)
+    assert result["gap"] <= 1e-3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variance"),
+    [
+        ("line.npy --metric minkowski --minkowski-p 1", VARIANCE * 1.4**2),
+        ("line.npy --standardize", 2 * len(LINE)),
+        ("line.npy --ignore 1", VARIANCE * 0.8**2),
+        ("line.npy --cliques --seed 5", VARIANCE),
+        ("line.npy --solver cvxpy", VARIANCE),
+        ("distances.npy --metric precomputed", VARIANCE),
+    ],
+)
+def test_options_reach_the_problem(outcome, arguments, variance):
+    np.save("distances.npy", cdist(LINE, LINE))
+    assert outcome(f"{arguments} -k 4")["lower_bound"] == pytest.approx(variance, rel=1.1e-3)
+
+
+def test_distances_read_as_points_are_pointed_out(outcome):
+    np.save("distances.npy", cdist(LINE, LINE))
+    assert "--metric precomputed" in outcome("distances.npy")["warnings"][0]
+
+
+def test_an_edge_list_keeps_its_names(outcome):
+    result = outcome("path.edges --components 1")
+    places = {row["node"]: abs(float(row["axis_1"])) for row in read_output()}
+
+    assert result["n_features"] is None
+    assert places == pytest.approx({"ann": 4 / 3, "bob": 1 / 3, "cy": 5 / 3}, abs=0.02)
+
+
+def test_npy_output_has_the_axes_asked_for(run):
+    assert run("embed line.npy -o out.npy --components 5")[0] == 0
+    assert np.load("out.npy").shape == (12, 5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.csv", "no such file"),
+        ("bad.csv", "Line 4, column 'y'"),
+        ("apart.edges", "components"),
+        ("out.csv", "overwrite the input"),
+        ("line.npy --report absent/r.html", "no folder"),
+        ("line.npy --report line.npy", "must end in .html"),
+        ("line.npy -o out.xlsx", "must end in .csv"),
+        ("line.npy --tol nan", "--tol"),
+        ("line.npy --time-limit 0", "--time-limit"),
+        ("line.npy --components 0", "--components"),
+        ("line.npy -k 0", "--neighbors"),
+        ("line.npy --solver best", "--solver"),
+        ("line.npy --minkowski-p 3", "together"),
+        ("line.npy --metric precomputed", "square"),
+        ("line.npy --metric precomputed --standardize", "--standardize"),
+        ("line.npy --no-such-flag", "--no-such-flag"),
+        ("path.edges --cliques", "--cliques is for points"),
+        ("\x1b[2J.csv", r"\x1b[2J.csv"),
+        ("", "INPUT"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(run, arguments, cause):
+    Path("out.csv").write_text("precious")
+    Path("bad.csv").write_text("A title, which is a warning,\nname,x,y\na,1,2\nb,3,?\nc,5,6\n")
+    Path("apart.edges").write_text("# a comment, which is a warning\n0 1\n2 3\n")
+    before = sorted(Path().iterdir())
+    code, out, err = run(f"embed -o out.csv --json {arguments}")
+
+    assert (code, out) == (2, "")
+    assert err.startswith("error: ")
+    assert cause in err
+    assert err.count("\n") == 1
+    assert Path("out.csv").read_text() == "precious"
+    assert sorted(Path().iterdir()) == before
+
+
+def test_a_time_limit_still_writes_the_result(outcome):
+    np.save("roll.npy", swiss_roll(300)[0])
+
+    assert outcome("roll.npy --time-limit 1e-9 --report out.html", expected_code=3)["status"] == "time_limit"
+    assert len(read_output()) == 300
+    assert "the time limit was reached" in Path("out.html").read_text(encoding="utf-8")
+
+
+def test_ctrl_c_during_the_solve_still_writes_the_result(outcome, monkeypatch):
+    np.save("roll.npy", swiss_roll(300)[0])
+    monkeypatch.setattr(
+        Monitor,
+        "show_progress",
+        lambda _, progress: progress.iteration == 2 and signal.raise_signal(signal.SIGINT),
+    )
+
+    assert outcome("roll.npy", expected_code=3)["status"] == "cancelled"
+    assert len(read_output()) == 300
+
+
+def test_an_estimated_certificate_is_announced(run, monkeypatch):
+    unfold = sdpca.unfolding.unfold
+    monkeypatch.setattr(
+        sdpca.unfolding,
+        "unfold",
+        lambda *args, **kwargs: replace(unfold(*args, **kwargs), certificate="estimated"),
+    )
+
+    assert "estimated, not proven" in run("embed line.npy -o out.csv")[1]
+
+
+def test_demo_unfolds_the_roll_and_the_digits(run):
+    code, out, err = run("demo --json")
+    roll, digits = json.loads(out)["runs"]
+
+    assert code == 0
+    assert "gap" in err
+    assert (digits["n_points"], digits["n_features"]) == (1797, 64)
+    # The flat sheet is feasible, nearly, and no unfolding does much better.
+    assert roll["lower_bound"] == pytest.approx(swiss_roll(2000)[1].var(axis=0).sum() * 2000, rel=0.05)
+    assert Path("sdpca-demo.html").read_text(encoding="utf-8").count("<section>") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        ("--help", {"numpy", "rich"}),
+        ("embed --help", {"numpy", "rich"}),
+        ("embed path.edges -o out.csv", {"sklearn", "cvxpy", "pandas", "plotly", "networkx"}),
+        ("embed line.npy -o out.csv", {"sklearn", "cvxpy", "pandas", "plotly", "networkx"}),
+    ],
+)
+def test_commands_import_only_what_they_need(arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "sdpca", *arguments.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+    assert "typer" in imported
+    assert not imported & unwanted
+
+
+def test_names_that_the_terminal_cannot_show_do_no_harm():
+    Path("path.edges").rename("путь.edges")
+    command = [sys.executable, "-m", "sdpca", "embed", "путь.edges", "-o", "out.csv"]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+    assert done.returncode == 0
+    assert rb"\u043f" in done.stdout
