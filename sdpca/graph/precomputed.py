@@ -65,7 +65,7 @@ def _check_distances(matrix: np.ndarray) -> None:
     row = int(matrix.diagonal().argmax())
     if matrix[row, row] > 1e-2 * matrix.max():
         raise ValueError(
-            f"X has {matrix[row, row]:g} on the diagonal in row {row}, but a point is at distance 0 from itself. "
+            f"X has {matrix[row, row]:g} on the diagonal in row {row}, where a distance must be 0. "
             "If X holds similarities, convert them to distances."
         )
 

@@ -26,7 +26,9 @@ class BlockedSearch:
     def __init__(self, rule: Rule, queries: Tree, references: Tree) -> None:
         self.rule, self.queries, self.references = rule, queries, references
         self.leaves = np.flatnonzero(references.right == 0)
-        self.leaf_means = np.array([_points_of(references, leaf).mean(axis=0) for leaf in self.leaves])
+        self.leaf_means = np.array(
+            [_points_of(references, leaf).mean(axis=0) for leaf in self.leaves.tolist()]
+        )
         highest = np.maximum(queries.upper[0], references.upper[0])
         extent = np.max(highest - np.minimum(queries.lower[0], references.lower[0]))
         # A power of two, so scaling is exact. It leaves single precision room both to square and to shrink.
@@ -86,7 +88,7 @@ def _screen_leaves(
         for row in range(n_queries):
             query = queries.start[query_leaf] + row
             offset = n_features * _SINGLE_UNDERFLOW - (1 - margin) * query_squares[row]
-            column = np.int64(0)
+            column = 0
             while True:
                 horizon = (rule.horizon(query) + UNDERFLOW) * scale
                 # With millions of features the error bound no longer holds, and every pair is measured.

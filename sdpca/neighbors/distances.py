@@ -17,8 +17,14 @@ def distance(a: np.ndarray, i: int, b: np.ndarray, j: int, p: float) -> float:
     """The distance from row `i` of `a` to row `j` of `b`."""
     if p != 2:
         return _other_norm_gap(a, a, i, b, b, j, p)
+    # With a constant length the loop unrolls, which matters only when it is this short.
+    return _euclidean(a, i, b, j, 3) if a.shape[1] == 3 else _euclidean(a, i, b, j, a.shape[1])
+
+
+@inline
+def _euclidean(a: np.ndarray, i: int, b: np.ndarray, j: int, n_features: int) -> float:
     total = 0.0
-    for axis in range(a.shape[1]):
+    for axis in range(n_features):
         difference = a[i, axis] - b[j, axis]
         total += difference * difference
     return np.sqrt(total)

@@ -3,11 +3,29 @@
 import numpy as np
 
 from sdpca.neighbors.compilation import inline, kernel, subroutine
+from sdpca.neighbors.intrinsics import BATCH_SIZE, count_below, new_batch
+
+_LAST_KEY = 2**31 - 1
 
 
 @inline
 def precedes(distance: float, index: int, other_distance: float, other_index: int) -> bool:
     return distance < other_distance or (distance == other_distance and index < other_index)
+
+
+@inline
+def order_roughly(distances: np.ndarray, size: int, order: np.ndarray) -> None:
+    """Fill `order` with the first `size` slots of a batch, by distance to about five digits.
+
+    Counting ranks takes no branches, and mispredicted branches are most of the cost of a short sort.
+    """
+    keys = new_batch(np.int32)
+    for slot in range(BATCH_SIZE):
+        # The bits of a distance sort as it does. With the slot in the lowest, no two keys are equal.
+        leading_bits = np.float64(distances[slot]).view(np.int64) >> 32
+        keys[slot] = (leading_bits & -BATCH_SIZE) | slot if slot < size else _LAST_KEY
+    for slot in range(size):
+        order[count_below(keys, keys[slot])] = slot
 
 
 @inline
@@ -23,8 +41,27 @@ def insert_sorted(
     distances[place], indices[place] = distance, index
 
 
+@inline
+def insert_in_heap(
+    distances: np.ndarray,
+    indices: np.ndarray,
+    start: int,
+    size: int,
+    capacity: int,
+    distance: float,
+    index: int,
+) -> None:
+    """Add a neighbour, displacing the worst if there is no room. The heap is ordered only once it is full."""
+    if size == capacity:
+        _sift_down(distances, indices, start, size, 0, distance, index)
+    else:
+        distances[start + size], indices[start + size] = distance, index
+        if size + 1 == capacity:
+            _heapify(distances, indices, start, capacity)
+
+
 @subroutine
-def sift_down(
+def _sift_down(
     distances: np.ndarray, indices: np.ndarray, start: int, size: int, slot: int, distance: float, index: int
 ) -> None:
     """Overwrite a slot of the max-heap that begins at `start`, and restore the order below it."""
@@ -42,9 +79,9 @@ def sift_down(
 
 
 @subroutine
-def heapify(distances: np.ndarray, indices: np.ndarray, start: int, size: int) -> None:
+def _heapify(distances: np.ndarray, indices: np.ndarray, start: int, size: int) -> None:
     for slot in range(size // 2 - 1, -1, -1):
-        sift_down(distances, indices, start, size, slot, distances[start + slot], indices[start + slot])
+        _sift_down(distances, indices, start, size, slot, distances[start + slot], indices[start + slot])
 
 
 @kernel
@@ -52,8 +89,8 @@ def sort_rows(distances: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -
     """Heapsort the neighbours between each offset and the next."""
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
-        heapify(distances, indices, start, stop - start)
+        _heapify(distances, indices, start, stop - start)
         for last in range(stop - 1, start, -1):
             distance, index = distances[last], indices[last]
             distances[last], indices[last] = distances[start], indices[start]
-            sift_down(distances, indices, start, last - start, np.int64(0), distance, index)
+            _sift_down(distances, indices, start, last - start, 0, distance, index)

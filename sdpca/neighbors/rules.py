@@ -7,7 +7,8 @@ import numpy as np
 from sdpca.neighbors.compilation import inline
 from sdpca.neighbors.distances import distance
 from sdpca.neighbors.exclusion import Exclusion
-from sdpca.neighbors.ranking import heapify, insert_sorted, precedes, sift_down
+from sdpca.neighbors.intrinsics import BATCH_SIZE, new_batch
+from sdpca.neighbors.ranking import insert_in_heap, insert_sorted, order_roughly, precedes
 from sdpca.neighbors.trees import Tree
 
 # Up to this many neighbours, a sorted list is faster than a heap.
@@ -60,32 +61,34 @@ class Nearest(NamedTuple):
 
     def compare(self, queries: Tree, query: int, references: Tree, start: int, stop: int) -> None:
         k, distances, indices = self.k, self.distances, self.indices
-        row, group, n_found = (
-            queries.indices[query] * k,
-            self.exclusion.query_groups[query],
+        row, group = queries.indices[query] * k, self.exclusion.query_groups[query]
+        n_found, worst_distance, worst_index = (
             self.n_found[query],
+            self.worst_distance[query],
+            self.worst_index[query],
         )
-        worst_distance, worst_index = self.worst_distance[query], self.worst_index[query]
-        for reference in range(start, stop):
-            length = distance(queries.points, query, references.points, reference, references.p)
-            if length > worst_distance or self.exclusion.reference_groups[reference] == group:
-                continue
-            index = references.indices[reference]
-            if length == worst_distance and index > worst_index:
-                continue
-            if k <= MAX_SORTED:
-                n_found += n_found < k
-                insert_sorted(distances, indices, row, row + n_found - 1, length, index)
-            elif n_found == k:
-                sift_down(distances, indices, row, k, np.int64(0), length, index)
-            else:
-                distances[row + n_found], indices[row + n_found] = length, index
-                n_found += 1
-                if n_found == k:
-                    heapify(distances, indices, row, k)
-            if n_found == k:
-                worst = row + k - 1 if k <= MAX_SORTED else row
-                worst_distance, worst_index = distances[worst], indices[worst]
+        near_distances, near_indices, order = new_batch(np.float64), new_batch(np.int64), new_batch(np.int64)
+        for first in range(start, stop, BATCH_SIZE):
+            # Gather the candidates without branching, then offer the nearest first: few are kept only to be
+            # displaced, and few have far to move.
+            n_near = 0
+            for reference in range(np.uint64(first), np.uint64(min(first + BATCH_SIZE, stop))):
+                length = distance(queries.points, query, references.points, reference, references.p)
+                near_distances[n_near], near_indices[n_near] = length, references.indices[reference]
+                n_near += (length <= worst_distance) & (self.exclusion.reference_groups[reference] != group)
+            if n_near:
+                order_roughly(near_distances, n_near, order)
+            for rank in range(n_near):
+                length, index = near_distances[order[rank]], near_indices[order[rank]]
+                if precedes(length, index, worst_distance, worst_index):
+                    if k <= MAX_SORTED:
+                        insert_sorted(distances, indices, row, row + min(n_found, k - 1), length, index)
+                    else:
+                        insert_in_heap(distances, indices, row, n_found, k, length, index)
+                    n_found += n_found < k
+                    if n_found == k:
+                        worst = row + k - 1 if k <= MAX_SORTED else row
+                        worst_distance, worst_index = distances[worst], indices[worst]
         self.n_found[query] = n_found
         self.worst_distance[query], self.worst_index[query] = worst_distance, worst_index
 
@@ -109,7 +112,7 @@ class Nearest(NamedTuple):
 
 @inline
 def _out_of_reach(references: Tree, node: int, gap: float, worst_distance: float, worst_index: int) -> bool:
-    # A tie can still be won on index. Checking that keeps many copies of one point from taking quadratic time.
+    # A tie can still be won on index. Without this test, many copies of a point would take quadratic time.
     ties = gap == worst_distance or worst_distance == 0
     return gap > worst_distance or (ties and references.lowest_index[node] >= worst_index)
 

@@ -19,7 +19,7 @@ from sdpca.neighbors.validation import check_choice
 ALGORITHMS = ("auto", "naive", "single_tree", "dual_tree", "blocked")
 TREES = ("kd", "ball")
 SPLITS = ("midpoint", "median")
-LEAF_SIZE = 24
+LEAF_SIZE = 32
 
 # Building a tree costs about as much as this many naive queries.
 _QUERIES_WORTH_A_TREE = 32
@@ -64,7 +64,7 @@ class Searcher:
         count_threads(self.n_jobs)
         if self.algorithm == "blocked" and self.p != 2:
             raise ValueError(
-                'algorithm="blocked" works only with the euclidean, cosine and mahalanobis metrics. Use "auto".'
+                'algorithm="blocked" needs the euclidean, cosine or mahalanobis metric. Use "auto".'
             )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -123,18 +123,20 @@ class Searcher:
         self._n_queries_served += n_queries
         if self._n_queries_served <= _QUERIES_WORTH_A_TREE:
             return "naive"
-        # Any search of the last kind ends within milliseconds, so it is not worth compiling another.
+        # Queries share bounds only if they are as dense as the points. A short search is not worth compiling
+        # a second algorithm for.
+        best_tree = "dual_tree" if n_queries >= max(n_points / 2, 20_000) else "single_tree"
         if self.p != 2 or n_features <= 3 or n_queries * n_points * n_features < 2e7:
-            return "single_tree"
+            return best_tree
         # How well a tree prunes depends on the intrinsic dimension, which only trying it reveals.
         rows = slice(None, None, 1 + n_queries // _N_PROBES)
         probes = Queries(queries.points[rows], queries.groups[rows], queries.reference_groups)
         plan = self._arrange("single_tree", probes)
         work = _walk_single_tree(start_rule(plan, rows), plan, 0) / len(probes.points)
         # Nanoseconds a query on one core. Only their ratio matters.
-        tree_time = work * (3 + 0.45 * n_features)
-        blocked_time = n_points * (0.06 + n_features * (0.02 + 0.5 / min(n_queries, BLOCK_SIZE)))
-        return "single_tree" if tree_time < blocked_time else "blocked"
+        tree_time = work * (5 + 0.55 * n_features)
+        blocked_time = n_points * (0.15 + n_features * (0.025 + 0.5 / min(n_queries, BLOCK_SIZE)))
+        return best_tree if tree_time < blocked_time else "blocked"
 
     def _arrange(self, algorithm: str, queries: Queries) -> _Plan:
         if algorithm == "blocked":
@@ -145,7 +147,7 @@ class Searcher:
         if reference_layout not in self._trees:
             self._trees[reference_layout] = build_tree(self.points, self.p, *reference_layout)
         references = self._trees[reference_layout]
-        # Queries get a tree whatever the algorithm: in its order, each finds the last one's data in the cache.
+        # Queries get a tree whatever the algorithm: in its order, each finds its data in the cache.
         if queries.points is self.points and layout == reference_layout:
             query_tree = references
         else:

@@ -56,11 +56,24 @@ def build_tree(points: np.ndarray, p: float, kind: str, split: str, leaf_size: i
     indices = np.arange(n_points)
     smallest_leaf = max(1, leaf_size // 4)
     capacity = 2 * (n_points // smallest_leaf) + 1
-    links = np.empty((4, capacity), dtype=np.int64)
-    corners = np.empty((2, capacity, n_features))
+    start, stop, right, lowest_index = links = np.empty((4, capacity), dtype=np.int64)
+    lower, upper = corners = np.empty((2, capacity, n_features))
     pending = np.empty((MAX_DEPTH, 2), dtype=np.int64)
     midpoint_depth = _MIDPOINT_DEPTH if split == "midpoint" else 0
-    n_nodes = _grow(points, indices, *links, *corners, leaf_size, smallest_leaf, midpoint_depth, pending)
+    n_nodes = _grow(
+        points,
+        indices,
+        start,
+        stop,
+        right,
+        lowest_index,
+        lower,
+        upper,
+        leaf_size,
+        smallest_leaf,
+        midpoint_depth,
+        pending,
+    )
 
     n_balls = n_nodes if kind == "ball" else 0
     start, stop, right, lowest_index = links[:, :n_nodes].copy()
@@ -104,11 +117,6 @@ def _grow(
     while True:
         starts[node], stops[node], right[node] = start, stop, 0
         axis = _fit_box(points, start, stop, lower, upper, node)
-        lowest = indices[start]
-        for position in range(start, stop):
-            lowest = min(lowest, indices[position])
-        lowest_index[node] = lowest
-
         if stop - start > leaf_size:
             low, high = lower[node, axis], upper[node, axis]
             if depth < midpoint_depth:
@@ -128,8 +136,18 @@ def _grow(
             right[parent] = node + 1
             start, stop = stop, stops[parent]
         else:
-            return node + 1
+            break
         node += 1
+
+    n_nodes = node + 1
+    for node in range(n_nodes - 1, -1, -1):
+        if right[node]:
+            lowest_index[node] = min(lowest_index[node + 1], lowest_index[right[node]])
+        else:
+            lowest_index[node] = len(points)
+            for position in range(starts[node], stops[node]):
+                lowest_index[node] = min(lowest_index[node], indices[position])
+    return n_nodes
 
 
 @inline

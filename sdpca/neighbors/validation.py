@@ -23,7 +23,7 @@ def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise ValueError(
-            f"{name} must be 2-D, with a row for each point and at least one column, not of shape {matrix.shape}."
+            f"{name} must be 2-D, with a row for each point and at least one column, not {matrix.shape}."
         )
     finite = np.isfinite(matrix)
     if not finite.all():
