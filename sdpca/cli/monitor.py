@@ -27,7 +27,7 @@ class Monitor:
         self._caught = caught
         self._live_line = live_line
         self._shown: list[str] = []
-        self._last_line_seconds = -math.inf
+        self._last_printed: Progress | None = None
 
     def show_stage(self, stage: str) -> None:
         if self._live_line:
@@ -42,9 +42,18 @@ class Monitor:
         )
         if self._live_line:
             self._live_line.update(line)
-        elif progress.seconds >= self._last_line_seconds + _SECONDS_BETWEEN_LINES:
-            self._last_line_seconds = progress.seconds
+        elif self._is_news(progress):
+            self._last_printed = progress
             sys.stderr.write(line + "\n")
+
+    def _is_news(self, progress: "Progress") -> bool:
+        last = self._last_printed
+        return (
+            last is None
+            or progress.seconds >= last.seconds + _SECONDS_BETWEEN_LINES
+            or progress.gap < last.gap / 10
+            or progress.certified > last.certified
+        )
 
     def show_warnings(self) -> tuple[str, ...]:
         """Print the new warnings, and return all so far."""

@@ -27,6 +27,8 @@ _TELLING_ROWS = 5
 
 def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
     table = sheet.table(names_coordinates, options.header)
+    if len(table.rows) == 1 and not sheet.shape.numeric:
+        raise ValueError("The table has column names but no data.")
     ignored = find_columns(table.names, options.ignore)
     label = None if options.label is None else find_column(table.names, options.label)
 
@@ -34,8 +36,6 @@ def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
     unclaimed = [column for column in used if column not in ignored and column != label]
     reasons = {column: reason for column in unclaimed if (reason := _reason_to_set_aside(table, column))}
     coordinates = [column for column in unclaimed if column not in reasons]
-    if not coordinates and len(table.rows) == 1:
-        raise ValueError("The table has column names but no data.")
     if not coordinates:
         raise ValueError("No column of numbers is left to embed. For an edge list, pass --kind edges.")
     if reasons:

@@ -1,6 +1,7 @@
 """A run's outcome in plain words, and as plain data."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 from sdpca.report.run import Run
@@ -25,17 +26,18 @@ def verdict(run: Run) -> Verdict:
     solution = run.solution
     is_solved = solution.status is Status.SOLVED
     is_estimated = solution.certificate == "estimated"
-    nearness = f"{'estimated' if is_estimated else 'proven'} to be within {_percent_up(solution.gap)}"
+    percent = _rounded(100 * max(0.0, solution.gap), 2, ROUND_CEILING)
+    nearness = f"{'estimated' if is_estimated else 'proven'} to be within {percent}%"
     if is_solved:
         headline = f"Solved: the variance is {nearness} of the optimum."
     else:
         headline = f"Tolerance not reached: {_WHY_UNFINISHED[solution.status]}."
 
-    reached = f"The unfolding has a total variance of {solution.lower_bound:.7g}"
+    reached = f"The unfolding has a total variance of {_rounded(solution.lower_bound, 7, ROUND_FLOOR)}"
     if math.isfinite(solution.upper_bound):
         ceiling = "the estimated ceiling is" if is_estimated else "no unfolding can exceed"
         details = [
-            f"{reached}, and {ceiling} {solution.upper_bound:.7g}: "
+            f"{reached}, and {ceiling} {_rounded(solution.upper_bound, 7, ROUND_CEILING)}: "
             f"a gap of {solution.gap:.2e}, against a tolerance of {run.tol:g}."
         ]
     else:
@@ -77,9 +79,6 @@ def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _percent_up(share: float) -> str:
-    """Two digits, rounded up so that the words never claim more than the bound does."""
-    if not 0 < share < math.inf:
-        return "0%"
-    unit = 10.0 ** (math.floor(math.log10(100 * share)) - 1)
-    return f"{math.ceil(100 * share / unit) * unit:.3g}%"
+def _rounded(value: float, digits: int, direction: str) -> str:
+    """Rounded in one direction, so that the words never claim more than the bounds do."""
+    return f"{float(Context(digits, direction).create_decimal(str(value))):,.12g}"

@@ -66,6 +66,7 @@ def test_a_table_is_embedded_row_for_row(run):
     axis = np.array([float(row["axis_1"]) for row in output])
     np.testing.assert_allclose(axis * np.sign(axis[-1]), PLACES - PLACES.mean(), atol=1e-2)
     assert "proven to be within" in out
+    assert "gap" in err
     assert "warning: Columns not used as coordinates: 'name' (text).\n" in err
     assert "Colour shows “side”" in Path("out.html").read_text(encoding="utf-8")
 

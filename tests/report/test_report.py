@@ -85,6 +85,11 @@ def test_the_verdict_gives_the_bounds_and_rounds_the_gap_up():
     assert details[-1] == "The first axis holds 75.0% of that variance."
 
 
+def test_printed_bounds_are_rounded_outwards():
+    details = verdict(chain_run(lower_bound=12_345_678.9, upper_bound=12_350_001.0)).details
+    assert "variance of 12,345,670, and no unfolding can exceed 12,350,010:" in details[0]
+
+
 def test_an_estimated_certificate_is_never_called_a_proof():
     run = chain_run(certificate="estimated")
 
