@@ -1,6 +1,5 @@
 """Choosing and orienting the axes of an embedding."""
 
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ AUTO_VARIANCE_SHARE = 0.99
 
 
 def check_n_components(n_components: object) -> None:
-    is_count = isinstance(n_components, Integral) and not isinstance(n_components, bool) and n_components > 0
+    is_count = isinstance(n_components, int | np.integer) and n_components > 0
     if not (is_count or n_components == "auto"):
         raise ValueError(f"n_components must be a positive integer or 'auto', not {n_components!r}.")
 

@@ -70,7 +70,7 @@ def unfold(
     name, method = make_solver(solver, solver_options)
     merged = merge(graph)
     start = None if warm_start is None else merged.restrict(*_read_warm_start(warm_start, graph))
-    rng = np.random.default_rng(random_state)  # type: ignore[arg-type]
+    rng = np.random.default_rng(random_state)
     run = Run(merged.problem, tol=tol, time_limit=time_limit, callback=callback, rng=rng, started=started)
     solution = merged.expand(run.execute(name, lambda run: method.solve(run, start)))
     return replace(solution, coordinates=with_fixed_signs(solution.coordinates))

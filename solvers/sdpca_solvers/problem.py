@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,13 @@ class Problem:
     @cached_property
     def mass_share(self) -> np.ndarray:
         return self.mass / self.mass.sum()
+
+    @cached_property
+    def hops_across(self) -> int:
+        """About how many edges it takes to cross the graph: the furthest from the node furthest from node 0."""
+        adjacency = self.adjacency()
+        far_node = breadth_first_order(adjacency, 0, return_predecessors=False)[-1]
+        return int(dijkstra(adjacency, indices=far_node, unweighted=True).max())
 
     def adjacency(self) -> sp.csr_array:
         """The lengths as a symmetric matrix."""

@@ -21,7 +21,7 @@ _MAX_POOL_BYTES = 2e9
 # Block products a node: about what ten applications of the factor cost.
 _WORK_PER_NODE = 80
 # The modes that matter have eigenvalues near 1. Keeping blocks much below this saves few steps.
-_SMALLEST_THRESHOLD = 4.0
+_SMALLEST_THRESHOLD = 15.0
 _OVER_BUDGET = -1
 
 
@@ -223,36 +223,45 @@ def _subtract_fill(
 @njit(cache=True, nogil=True, fastmath=FAST_SUMS)
 def _substitute_forwards(columns: _Columns, vector: np.ndarray) -> None:
     order, starts, rows, blocks, pivots = columns
-    rank = vector.shape[1]
+    rank = np.uint64(vector.shape[1])
+    solved = np.empty(rank)
     for column in range(len(order)):
         node = np.uint64(order[column])
-        for a in range(rank - 1, -1, -1):
+        for a in range(rank):
             total = 0.0
-            for b in range(a + 1):
+            for b in range(rank):
                 total += pivots[node, a, b] * vector[node, b]
-            vector[node, a] = total
+            solved[a] = total
+        for a in range(rank):
+            vector[node, a] = solved[a]
         for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+            row = rows[entry]
             for a in range(rank):
                 total = 0.0
                 for b in range(rank):
-                    total += blocks[entry, a, b] * vector[node, b]
-                vector[rows[entry], a] -= total
+                    total += blocks[entry, a, b] * solved[b]
+                vector[row, a] -= total
 
 
 @njit(cache=True, nogil=True, fastmath=FAST_SUMS)
 def _substitute_backwards(columns: _Columns, vector: np.ndarray) -> None:
     order, starts, rows, blocks, pivots = columns
-    rank = vector.shape[1]
+    rank = np.uint64(vector.shape[1])
+    remainder = np.empty(rank)
+    # The factor is read strictly backwards, which the processor can prefetch.
     for column in range(len(order) - 1, -1, -1):
         node = np.uint64(order[column])
-        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+        for b in range(rank):
+            remainder[b] = vector[node, b]
+        for entry in range(starts[column + 1] - 1, starts[column] - 1, -1):
+            row = rows[entry]
             for b in range(rank):
                 total = 0.0
                 for a in range(rank):
-                    total += blocks[entry, a, b] * vector[rows[entry], a]
-                vector[node, b] -= total
+                    total += blocks[np.uint64(entry), a, b] * vector[row, a]
+                remainder[b] -= total
         for b in range(rank):
             total = 0.0
-            for a in range(b, rank):
-                total += pivots[node, a, b] * vector[node, a]
+            for a in range(rank):
+                total += pivots[node, a, b] * remainder[a]
             vector[node, b] = total

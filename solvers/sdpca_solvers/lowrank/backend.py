@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
 from sdpca_solvers.linalg.laplacian import Factor
@@ -29,11 +27,8 @@ class Backend:
     tolerance: float
 
 
-def choose_backend(
-    problem: Problem, spectrum: Spectrum, coordinates: np.ndarray, name: BackendName
-) -> Backend:
+def choose_backend(problem: Problem, spectrum: Spectrum, rank: int, name: BackendName) -> Backend:
     """The named back end, or for "auto" the one with the cheaper iteration, going by predicted fill."""
-    rank = coordinates.shape[1]
     scalar = spectrum.complete_factor
     factor_bytes = 8 * scalar.n_entries * rank**2
     if name == "direct" and factor_bytes > MAX_FACTOR_BYTES:
@@ -41,9 +36,8 @@ def choose_backend(
             f"The direct back end would need {factor_bytes / 1e9:.0f} GB at rank {rank}, above its limit of "
             f"{MAX_FACTOR_BYTES / 1e9:.0f} GB. Use the 'matrix-free' or 'auto' back end."
         )
-    # An incomplete factor acts locally, so the steps it needs grow with the edges it takes to cross the graph.
-    radius = np.sqrt(np.trace(problem.gram(coordinates)) / problem.mass.sum())
-    steps = int(np.clip(10 * radius / np.median(problem.lengths), 30, 500))
+    # An incomplete factor acts locally, so it needs more steps on a wider graph.
+    steps = min(max(2 * problem.hops_across, 30), 500)
     step_cost = (
         _COST_PER_EDGE_AXIS * problem.n_edges * rank + _COST_PER_NODE_ENTRY * problem.n_nodes * rank**2
     )

@@ -35,7 +35,7 @@ def grown(
     vectors = scouts.vectors[:, scouts.values < SPARE_MODE]
     # The further a mode is below 1, the further the optimum is, and the more room the iterate needs.
     variance = np.trace(problem.gram(coordinates))
-    barrier = max(iterate.complementarity / variance, (1 - scouts.values[0]) ** 2 / 10)
+    barrier = max(iterate.complementarity / variance, min(3 * (1 - scouts.values[0]) ** 2, 1.0))
     sizes = [np.sqrt(barrier) / problem.stretch(vector[:, None]) for vector in vectors.T]
     coordinates = np.c_[coordinates, vectors * sizes]
     return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier)
@@ -43,7 +43,7 @@ def grown(
 
 def pruned(problem: Problem, iterate: Iterate, modes: Modes) -> Iterate | None:
     """The iterate without the axes whose modes are far above 1; None if it has none to lose."""
-    rank = max(np.count_nonzero(modes.values < _DEAD_MODE), 2)
+    rank = max(int(np.count_nonzero(modes.values < _DEAD_MODE)), 2)
     if rank >= iterate.rank:
         return None
     variances, axes = np.linalg.eigh(problem.gram(iterate.coordinates))

@@ -1,7 +1,6 @@
 """The outer loop: measure, certify, adapt the rank, step."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import get_args
 
 import numpy as np
@@ -11,16 +10,18 @@ from sdpca_solvers.lowrank import rank, start
 from sdpca_solvers.lowrank.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
+from sdpca_solvers.lowrank.repair import repaired
 from sdpca_solvers.lowrank.step import Stepper
 from sdpca_solvers.run import Run
-from sdpca_solvers.solution import Status, WarmStart
+from sdpca_solvers.solution import Status, WarmStart, relative_gap
 from sdpca_solvers.spectrum import Modes
 
 # The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
 _BARRIER_SHARE = 0.4
 # While the barrier is worth more of the objective than this, the modes say little about the final rank.
-_FIRST_REVIEW = 0.03
-_REVIEW_RATIO = 6
+_FIRST_REVIEW = 0.2
+_FIRST_PRUNING = 0.03
+_REVIEW_RATIO = 4
 # Iterations without progress before the rank is reviewed and systems are solved harder, and before giving up.
 _SLOW = 4
 _STALLED = 25
@@ -49,7 +50,7 @@ class LowRank:
             raise ValueError(f"backend must be one of {get_args(BackendName)}, not {self.backend!r}.")
         for name in ("rank", "max_rank", "max_iter"):
             value = getattr(self, name)
-            if not (value is None and name != "max_iter") and not (isinstance(value, Integral) and value > 0):
+            if not (value is None and name != "max_iter") and not (isinstance(value, int | np.integer) and value > 0):
                 raise ValueError(f"{name} must be a positive integer, not {value!r}.")
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
@@ -107,7 +108,7 @@ class _Search:
     def _adopt(self, iterate: Iterate) -> None:
         run, problem = self._run, self._run.problem
         self.__dict__.pop("_stepper", None)  # Free the old factor before the new one is made.
-        backend = choose_backend(problem, run.spectrum, iterate.coordinates, self._backend)
+        backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
         system = NewtonSystem(problem, iterate.rank, backend.factor, run.reason_to_stop)
         self._iterate = iterate
         self._stepper = Stepper(system, backend, problem.n_edges)
@@ -126,6 +127,8 @@ class _Search:
         upper = iterate.multipliers.sum() / modes.values[0]
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
+        if (room := run.tol - relative_gap(variance, upper)) > 0 and not run.looks_solved():
+            run.offer_coordinates(repaired(run.problem, iterate.coordinates, min(room, run.tol) / 2))
         self._barrier = iterate.complementarity / variance
         error = upper / lower - 1
         self._idle = 0 if error < 0.9 * self._best_error else self._idle + 1
@@ -138,7 +141,8 @@ class _Search:
         is_due = self._barrier < self._next_review
         if is_due:
             self._next_review = self._barrier / _REVIEW_RATIO
-            if self._may_prune and (smaller := rank.pruned(run.problem, iterate, modes)):
+            may_prune = self._may_prune and self._barrier < _FIRST_PRUNING
+            if may_prune and (smaller := rank.pruned(run.problem, iterate, modes)):
                 return smaller
         has_spare_axis = modes.values[-1] > rank.SPARE_MODE
         if not (is_urgent or (is_due and not has_spare_axis)):
@@ -146,5 +150,5 @@ class _Search:
         larger = rank.grown(run.problem, run.spectrum, iterate, modes.values[0], run.tol, self._max_rank)
         if larger:
             self._may_prune = False  # Or the two could alternate for ever.
-            self._next_review = _FIRST_REVIEW
+            self._next_review = np.inf
         return larger

@@ -13,6 +13,7 @@ _FASTEST_DECREASE = 0.1
 # An edge whose vector moves by its own length gains 1 in `c` that the linearisation does not see.
 _LARGEST_MOVE = 1.0
 _SHORT_STEP = 0.1
+_BALANCE = 5.0
 
 
 class Stepper:
@@ -58,7 +59,9 @@ class Stepper:
             + primal * dual * (affine.slacks @ affine.multipliers)
         )
         decrease = np.clip((reached / complementarity) ** 2, _FASTEST_DECREASE, 1.0)
-        aim = max(decrease * complementarity, least_barrier * variance)
+        # A barrier that outruns the multipliers' infeasibility jams the iterate against the boundary.
+        in_balance = min(_BALANCE * max(1 - lowest_mode, 0.0) ** 2 * variance, complementarity)
+        aim = max(decrease * complementarity, in_balance, least_barrier * variance)
 
         # Mehrotra's second-order term holds for a full step. Undamped after a short one, it stalls the solve.
         np.multiply(affine.slacks, affine.multipliers, out=targets)

@@ -1,0 +1,42 @@
+"""Local repair of stretched edges, so that a few of them do not shrink the whole lower bound."""
+
+import numpy as np
+from numba import njit
+
+from sdpca_solvers.problem import Problem
+
+_SWEEPS = 40
+
+
+def repaired(problem: Problem, coordinates: np.ndarray, allowance: float) -> np.ndarray:
+    """A copy whose edges are pulled in, towards squared lengths at most ``1 + allowance`` times their own."""
+    coordinates = coordinates.copy()
+    _pull_in(problem.edges, problem.sq_lengths, problem.mass, 1 + allowance, coordinates)
+    return coordinates
+
+
+@njit(cache=True, nogil=True)
+def _pull_in(
+    edges: np.ndarray, sq_lengths: np.ndarray, mass: np.ndarray, limit: float, coordinates: np.ndarray
+) -> None:
+    last_moved = np.zeros(len(mass), dtype=np.int64)
+    for sweep in range(1, _SWEEPS + 1):
+        is_settled = True
+        for edge in range(len(edges)):
+            i, j = edges[edge, 0], edges[edge, 1]
+            if max(last_moved[i], last_moved[j]) < sweep - 1:
+                continue
+            sq_embedded = 0.0
+            for axis in range(coordinates.shape[1]):
+                sq_embedded += (coordinates[i, axis] - coordinates[j, axis]) ** 2
+            if sq_embedded > limit * sq_lengths[edge]:
+                # Going on to the edge's own length leaves room for what its neighbours do next.
+                pull = (1 - np.sqrt(sq_lengths[edge] / sq_embedded)) / (mass[i] + mass[j])
+                for axis in range(coordinates.shape[1]):
+                    move = pull * (coordinates[i, axis] - coordinates[j, axis])
+                    coordinates[i, axis] -= mass[j] * move
+                    coordinates[j, axis] += mass[i] * move
+                last_moved[i] = last_moved[j] = sweep
+                is_settled = False
+        if is_settled:
+            return
