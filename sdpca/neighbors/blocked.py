@@ -7,6 +7,7 @@ matter. Centring each block keeps γ|u|² small even for clusters far from the o
 """
 
 import numpy as np
+import scipy.linalg.cython_blas  # noqa: F401  Numba's BLAS: its threads can be limited only once it is loaded
 
 from sdpca.neighbors.compilation import allocating, approximate, inline, kernel
 from sdpca.neighbors.distances import UNDERFLOW

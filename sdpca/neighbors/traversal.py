@@ -9,11 +9,12 @@ from typing import Protocol
 
 import numpy as np
 
-from sdpca.neighbors.compilation import compiled_methods, kernel
+from sdpca.neighbors.compilation import compiled_methods, inline, kernel
+from sdpca.neighbors.ranking import precedes
 from sdpca.neighbors.trees import MAX_DEPTH, Tree, node_gap, point_gap
 
-# A dual traversal descends both trees and leaves at most three entries behind at each step.
-STACK_SIZE = 6 * MAX_DEPTH + 1
+# A dual traversal leaves two entries behind for each level of the queries, and one for the references.
+STACK_SIZE = 3 * MAX_DEPTH + 1
 _FINISHED = -1
 
 
@@ -22,7 +23,8 @@ class Rule(Protocol):
     """What a search computes: a named tuple of arrays with these methods, which are compiled.
 
     Points are given by their position in their tree, and `gap` is a lower bound on the distances concerned.
-    Every pair of points is either skipped or compared, exactly once.
+    Every pair of points is either skipped or compared, exactly once. Numba's cache refers to a rule's class
+    by name, so define it at the top level of a module of this package.
     """
 
     def skips_point(self, query: int, references: Tree, node: int, gap: float) -> bool:
@@ -59,7 +61,7 @@ def single_tree(
                 if far:
                     gap = point_gap(queries, query, references, near)
                     far_gap = point_gap(queries, query, references, far)
-                    if far_gap < gap:
+                    if _comes_first(references, far, far_gap, near, gap):
                         near, far, gap, far_gap = far, near, far_gap, gap
                     nodes[depth], gaps[depth] = far, far_gap
                     depth += 1
@@ -107,7 +109,9 @@ def dual_tree(
                     pairs[depth + 1, 0], pairs[depth + 1, 1] = query_node, node + 1
                 for entry in range(depth, depth + 2):
                     gaps[entry] = node_gap(queries, pairs[entry, 0], references, pairs[entry, 1])
-                if not splits_queries and gaps[depth] < gaps[depth + 1]:
+                if not splits_queries and _comes_first(
+                    references, pairs[depth, 1], gaps[depth], node + 1, gaps[depth + 1]
+                ):
                     gaps[depth], gaps[depth + 1] = gaps[depth + 1], gaps[depth]
                     pairs[depth, 1], pairs[depth + 1, 1] = pairs[depth + 1, 1], pairs[depth, 1]
                 depth += 2
@@ -116,3 +120,9 @@ def dual_tree(
                 if not rule.skips_point(query, references, node, point_gap(queries, query, references, node)):
                     rule.compare(queries, query, references, start, stop)
         rule.summarize(queries, query_node)
+
+
+@inline
+def _comes_first(tree: Tree, node: int, gap: float, other_node: int, other_gap: float) -> bool:
+    # Among copies of one point every gap is the same, and the lowest indices are the ones that will be kept.
+    return precedes(gap, tree.lowest_index[node], other_gap, tree.lowest_index[other_node])
