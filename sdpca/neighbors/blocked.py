@@ -43,8 +43,9 @@ class BlockedSearch:
         shifted = (points - center) * self.scale
         query_block = np.ones((n_queries, n_features + 1), dtype=np.float32)
         query_block[:, :-1] = -2 * shifted
-        # Near leaves first, so that the horizons shrink early.
-        leaves = self.leaves[np.argsort(np.sum((self.leaf_means - center) ** 2, axis=1))]
+        # Near leaves first, and among copies those that win ties, so that the horizons shrink early.
+        remoteness = np.sum((self.leaf_means - center) ** 2, axis=1)
+        leaves = self.leaves[np.lexsort((self.references.lowest_index[self.leaves], remoteness))]
         _screen_leaves(
             self.rule,
             self.queries,

@@ -25,7 +25,11 @@ _SOURCE_DIGEST = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).pare
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    dispatcher = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    try:
+        dispatcher = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:
+        # Numba found nowhere to write, as in a read-only container. Each process must then compile.
+        return njit(nogil=True, **_OPTIONS)(function)
     # Numba checks only a kernel's own file for changes, so it would keep the old code of a rule or bound.
     index = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
     if index is not None and hasattr(index, "_source_stamp"):
