@@ -48,7 +48,7 @@ class Problem:
 
     @cached_property
     def hops_across(self) -> int:
-        """About how many edges it takes to cross the graph: the furthest from the node furthest from node 0."""
+        """About how many edges it takes to cross the graph, by two breadth-first sweeps."""
         adjacency = self.adjacency()
         far_node = breadth_first_order(adjacency, 0, return_predecessors=False)[-1]
         return int(dijkstra(adjacency, indices=far_node, unweighted=True).max())

@@ -84,7 +84,7 @@ class Reference:
 
 
 def _tree_paths(problem: Problem) -> np.ndarray:
-    """Row ``i`` holds the lengths of the minimum spanning tree's edges on the way from node 0 to node ``i``."""
+    """Row ``i`` holds the lengths of the minimum spanning tree's edges between node 0 and node ``i``."""
     adjacency = problem.adjacency()
     order, parents = breadth_first_order(minimum_spanning_tree(adjacency), 0, directed=False)
     paths = np.zeros((problem.n_nodes, problem.n_nodes - 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from sdpca_solvers.spectrum import Spectrum
 # Shares of the tolerance.
 _EIGENVALUE_ACCURACY = 0.02
 _NEGLIGIBLE_AXES = 0.1
+
+
+class _Offer(NamedTuple):
+    """Weights that are not yet certified, and the upper bound that they should prove."""
+
+    promise: float
+    weights: np.ndarray
 
 
 class Run:
@@ -39,9 +47,9 @@ class Run:
         self._history: list[Progress] = []
         self._coordinates = np.zeros((problem.n_nodes, 1))
         self._lower = 0.0
-        self._proven: UpperBound | None = None
-        # The weights that look best but are not yet certified, with the bound they promise.
-        self._unproven: tuple[float, np.ndarray] | None = (np.inf, 1 / problem.sq_lengths)
+        self._proven = UpperBound(np.inf, np.zeros(problem.n_edges), "estimated")
+        self._latest: _Offer | None = _Offer(np.inf, 1 / problem.sq_lengths)
+        self._most_promising: _Offer | None = None
 
     @property
     def seconds_left(self) -> float:
@@ -49,7 +57,7 @@ class Run:
 
     @property
     def is_solved(self) -> bool:
-        return self._proven is not None and relative_gap(self._lower, self._proven.value) <= self.tol
+        return relative_gap(self._lower, self._proven.value) <= self.tol
 
     def reason_to_stop(self) -> Status | None:
         if self.is_solved:
@@ -67,36 +75,41 @@ class Run:
                 self._coordinates, self._lower = feasible, variance
 
     def offer_weights(self, weights: np.ndarray, promise: float = np.inf) -> None:
-        """Keep these weights for `certify`, replacing any earlier ones. They should prove ``promise``."""
-        self._unproven = (promise, weights.copy())
+        """Keep these weights for `certify`. They should prove ``promise``, and can prove no better."""
+        self._latest = _Offer(promise, weights.copy())
+        best = self._most_promising
+        if best is None or not self._lower <= best.promise <= promise:
+            self._most_promising = self._latest
 
     def looks_solved(self) -> bool:
         """Whether certifying the weights on offer would end the run, if they keep their promise."""
-        if self._unproven is None:
+        if self._latest is None:
             return False
-        return relative_gap(self._lower, self._unproven[0]) <= (1 - 2 * _EIGENVALUE_ACCURACY) * self.tol
+        return relative_gap(self._lower, self._latest.promise) <= (1 - 2 * _EIGENVALUE_ACCURACY) * self.tol
 
     def certify(self) -> None:
-        """Prove what the weights on offer can, and keep them if that is the best bound."""
-        if self._unproven is None:
+        """Prove what the latest weights can, and keep them if that is the best bound."""
+        if self._latest is None:
             return
         accuracy = _EIGENVALUE_ACCURACY * self.tol
-        bound = upper_bound(self.problem, self.spectrum, self._unproven[1], self._coordinates, accuracy)
-        if self._proven is None or bound.value < self._proven.value:
+        bound = upper_bound(self.problem, self.spectrum, self._latest.weights, self._coordinates, accuracy)
+        if bound.value <= self._proven.value:
             self._proven = bound
-        self._unproven = None
+        if self._most_promising is self._latest:
+            self._most_promising = None
+        self._latest = None
 
     def report(self, rank: int) -> None:
         """End an iteration: record it and tell the callback."""
-        proven = np.inf if self._proven is None else self._proven.value
-        promised = np.inf if self._unproven is None else self._unproven[0]
+        proven = self._proven.value
+        promised = np.inf if self._latest is None else self._latest.promise
         # A promise below the lower bound is known to be false.
-        certified = not self._lower <= promised < proven and self._proven is not None
+        certified = not self._lower <= promised < proven
         progress = Progress(
             iteration=len(self._history),
             seconds=perf_counter() - self._started,
             lower_bound=self._lower,
-            upper_bound=proven if certified else max(promised, self._lower),
+            upper_bound=proven if certified else promised,
             rank=rank,
             certified=certified,
         )
@@ -108,15 +121,16 @@ class Run:
         """Call ``solve`` and return the best of what it offered, however it ends."""
         status = Status.SOLVED
         if self.problem.n_nodes == 1:
-            self._proven, self._unproven = UpperBound(0.0, np.zeros(0), "factorised"), None
+            self._proven = UpperBound(0.0, np.zeros(0), "factorised")
         else:
             try:
                 status = solve(self)
             except KeyboardInterrupt:
                 status = Status.CANCELLED
-        if not self.is_solved:
-            self.certify()
-        assert self._proven is not None
+        try:
+            self._certify_what_is_left()
+        except KeyboardInterrupt:
+            status = Status.CANCELLED
         assert self.is_solved or status is not Status.SOLVED
         eigenvalues = self._trim_axes(self._proven.value)
         seconds = perf_counter() - self._started
@@ -141,6 +155,14 @@ class Run:
             seconds=seconds,
             history=(*self._history[:-1], final),
         )
+
+    def _certify_what_is_left(self) -> None:
+        if not self.is_solved:
+            self.certify()
+        best = self._most_promising
+        if not self.is_solved and best is not None and best.promise < self._proven.value:
+            self._latest = best
+            self.certify()
 
     def _trim_axes(self, upper: float) -> np.ndarray:
         """Drop trailing axes far below the tolerance, which are the solver's and not the data's.

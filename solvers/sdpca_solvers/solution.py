@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+
+from sdpca_solvers.versioning import current_state, versioned_state
+
+_PICKLE_VERSION = 1
 
 Certificate = Literal["factorised", "estimated"]
 
@@ -101,3 +105,9 @@ class Solution:
     def gap(self) -> float:
         """``1 - lower_bound / upper_bound``: at most this share of the optimum is missing."""
         return relative_gap(self.lower_bound, self.upper_bound)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned_state(vars(self), _PICKLE_VERSION)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(current_state(stored, _PICKLE_VERSION, "Solution"))

@@ -72,7 +72,7 @@ class NewtonSystem:
     def solve(
         self, targets: np.ndarray, axis_target: float, *, tolerance: float, max_steps: int
     ) -> Direction:
-        """Aim at ``slacks · multipliers = targets`` and ``Z G = axis_target · I``, from the last direction."""
+        """Aim at ``slacks·multipliers = targets`` and ``Z G = axis_target·I``, from the last direction."""
         iterate, lengths = self._iterate, self._problem.lengths
         edge_state = (self.laplacian, lengths, self.excess, iterate.slacks, iterate.multipliers, targets)
         np.matmul(

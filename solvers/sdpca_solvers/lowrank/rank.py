@@ -4,7 +4,7 @@ import numpy as np
 
 from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
 from sdpca_solvers.problem import Problem
-from sdpca_solvers.spectrum import Modes, Spectrum
+from sdpca_solvers.spectrum import Spectrum
 
 # An axis whose mode is this far above 1 is held up by the barrier alone.
 SPARE_MODE = 1.05
@@ -41,9 +41,9 @@ def grown(
     return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier)
 
 
-def pruned(problem: Problem, iterate: Iterate, modes: Modes) -> Iterate | None:
+def pruned(problem: Problem, iterate: Iterate, modes: np.ndarray) -> Iterate | None:
     """The iterate without the axes whose modes are far above 1; None if it has none to lose."""
-    rank = max(int(np.count_nonzero(modes.values < _DEAD_MODE)), 2)
+    rank = max(int(np.count_nonzero(modes < _DEAD_MODE)), 2)
     if rank >= iterate.rank:
         return None
     variances, axes = np.linalg.eigh(problem.gram(iterate.coordinates))

@@ -5,8 +5,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate, measure_edges
 from sdpca_solvers.problem import Problem
+from sdpca_solvers.run import Run
 from sdpca_solvers.solution import WarmStart
-from sdpca_solvers.spectrum import Spectrum
 
 _LANDMARKS = 24
 _MAX_FIRST_RANK = 8
@@ -16,6 +16,7 @@ _MAX_FIRST_RANK_IF_WIDE = 3
 # An axis of the shortest-path layout counts towards the first rank above this share of the largest.
 _NOTABLE_AXIS = 0.02
 _JITTER = 0.02
+_DEAD_AXIS = 1e-10
 
 
 def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Generator) -> np.ndarray:
@@ -45,30 +46,31 @@ def cold_iterate(problem: Problem, coordinates: np.ndarray) -> Iterate:
     return interior_iterate(problem, coordinates, slacks=ones, multipliers=0 * ones, barrier=1.0)
 
 
-def warm_iterate(
-    problem: Problem,
-    spectrum: Spectrum,
-    warm_start: WarmStart,
-    max_rank: int,
-    tol: float,
-    rng: np.random.Generator,
-) -> Iterate:
+def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     """Resume with a barrier in proportion to how far the given answer is from solving this problem."""
-    coordinates, weights = problem.centred(warm_start.coordinates[:, :max_rank]), warm_start.weights
+    problem, weights = run.problem, warm_start.weights
+    coordinates = problem.centred(warm_start.coordinates)
     variances, axes = np.linalg.eigh(problem.gram(coordinates))
-    coordinates = coordinates @ axes[:, variances > 1e-12 * variances[-1]]
+    coordinates = coordinates @ axes[:, variances > _DEAD_AXIS * variances[-1]][:, -max_rank:]
     if coordinates.shape[1] == 0:
-        return cold_iterate(problem, shortest_path_layout(problem, None, rng)[:, :max_rank])
-    lowest = 0.0 if weights is None else spectrum.within(weights, coordinates).values[0]
-    if weights is None or not lowest > 0:
-        coordinates = _widen(problem, coordinates, min(max(coordinates.shape[1], 2), max_rank))
-        return cold_iterate(problem, coordinates + _jitter(problem, coordinates.shape[1], rng))
-    multipliers = weights * problem.sq_lengths / lowest
-    excess = np.empty(problem.n_edges)
-    directions = np.empty((problem.n_edges, coordinates.shape[1]))
+        return cold_iterate(problem, shortest_path_layout(problem, None, run.rng)[:, :max_rank])
+    run.offer_coordinates(coordinates)
+    directions, excess = np.empty((problem.n_edges, coordinates.shape[1])), np.empty(problem.n_edges)
+    # The answer may come in other units.
+    coordinates /= problem.stretch(coordinates)
     measure_edges(problem.edges, problem.lengths, coordinates, directions, excess)
-    gap = 1 - variances.sum() / (1 + excess.max()) / multipliers.sum()
-    return interior_iterate(problem, coordinates, -excess, multipliers, barrier=max(gap, tol) / 4)
+    lowest = 0.0 if weights is None else run.spectrum.within(weights, coordinates).values[0]
+    if weights is None or not lowest > 0:
+        rank = min(max(coordinates.shape[1], 2), max_rank)
+        coordinates = _widen(problem, coordinates / np.sqrt(1 + excess.mean()), rank)
+        return cold_iterate(problem, coordinates + _jitter(problem, coordinates.shape[1], run.rng))
+    multipliers = weights * problem.sq_lengths / lowest
+    gap = 1 - np.trace(problem.gram(coordinates)) / multipliers.sum()
+    # The edges that carry the multipliers were taut, and a few stretched ones should not slacken them all.
+    tautness = np.average(1 + excess, weights=multipliers)
+    slacks = 1 - (1 + excess) / tautness
+    barrier = max(gap, run.tol) / 4
+    return interior_iterate(problem, coordinates / np.sqrt(tautness), slacks, multipliers, barrier)
 
 
 def _widen(problem: Problem, coordinates: np.ndarray, rank: int) -> np.ndarray:

@@ -1,0 +1,107 @@
+"""Placing new points in an existing embedding.
+
+A new point is written as an affine combination of its nearest training points, and goes to the same
+combination of their places. This is an approximation: the result is not checked against any constraint.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sdpca.neighbors.index import NeighborIndex
+from sdpca.neighbors.metrics import fit_metric
+from sdpca_solvers import Solution
+
+# Each weight is penalised by this share of its neighbour's squared distance. That settles the weights where
+# neighbours outnumber dimensions, and brings a point to a training point's place as it approaches it.
+_RIDGE = 1e-2
+_ENTRIES_AT_ONCE = 2**22
+
+
+class PointPlacer:
+    """Places points by their coordinates."""
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        solution: Solution,
+        n_neighbors: int,
+        metric: str,
+        metric_params: Mapping[str, Any] | None,
+        n_jobs: int | None,
+    ) -> None:
+        self._metric = fit_metric(points, metric, metric_params)
+        self._anchors = _one_of_each_group(solution)
+        self._points = self._metric.map(points[self._anchors], "X")
+        self._index = NeighborIndex(self._points, "minkowski", {"p": self._metric.p}, n_jobs=n_jobs)
+        self._n_neighbors = min(n_neighbors, len(self._anchors))
+
+    def place(self, points: np.ndarray, embedding: np.ndarray) -> np.ndarray:
+        points = self._metric.map(points, "X")
+        _, neighbors = self._index.nearest(self._n_neighbors, points)
+        placed = np.empty((len(points), embedding.shape[1]))
+        for rows in _batches(len(points), self._n_neighbors * max(self._n_neighbors, points.shape[1])):
+            offsets = self._points[neighbors[rows]] - points[rows, None]
+            placed[rows] = _combine(offsets @ offsets.mT, embedding[self._anchors[neighbors[rows]]])
+        return placed
+
+
+class DistancePlacer:
+    """Places points by their distances to the training points, given as dense or sparse rows."""
+
+    def __init__(self, solution: Solution, n_neighbors: int) -> None:
+        self._solution = solution
+        self._n_neighbors = n_neighbors
+
+    def place(self, distances: Any, embedding: np.ndarray) -> np.ndarray:
+        placed = np.empty((distances.shape[0], embedding.shape[1]))
+        for row in range(len(placed)):
+            neighbors, lengths = self._nearest(distances, row)
+            # Distances among the training points are not kept; those of the unfolding stand in for them.
+            places = self._solution.coordinates[neighbors]
+            sq_between = np.sum((places[:, None] - places) ** 2, axis=2)
+            values, vectors = np.linalg.eigh((lengths[:, None] ** 2 + lengths**2 - sq_between) / 2)
+            gram = (vectors * np.maximum(values, 0.0)) @ vectors.T
+            if lengths[0] == 0:
+                gram[0] = gram[:, 0] = 0
+            placed[row] = _combine(gram[None], embedding[None, neighbors])[0]
+        return placed
+
+    def _nearest(self, distances: Any, row: int) -> tuple[np.ndarray, np.ndarray]:
+        if sparse.issparse(distances):
+            stored = slice(distances.indptr[row], distances.indptr[row + 1])
+            candidates, lengths = distances.indices[stored], distances.data[stored]
+        else:
+            candidates, lengths = np.arange(distances.shape[1]), distances[row]
+        if len(candidates) == 0:
+            raise ValueError(f"Row {row} of X stores no distance to any training point.")
+        order = np.lexsort((candidates, lengths))
+        first_of_group = np.sort(np.unique(self._solution.merged[candidates[order]], return_index=True)[1])
+        nearest = order[first_of_group[: self._n_neighbors]]
+        return candidates[nearest], lengths[nearest]
+
+
+def _one_of_each_group(solution: Solution) -> np.ndarray:
+    """Copies of a row would otherwise use up a new point's neighbours."""
+    return np.unique(solution.merged, return_index=True)[1]
+
+
+def _batches(n_rows: int, entries_a_row: int) -> list[slice]:
+    size = 1 + _ENTRIES_AT_ONCE // entries_a_row
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _combine(grams: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """From the inner products of each point's offsets to its neighbours, nearest first, and their places."""
+    distances = np.sqrt(np.diagonal(grams, axis1=1, axis2=2))
+    weights = np.zeros(distances.shape)
+    weights[:, 0] = 1
+    apart = distances.min(axis=1) > 0
+    # With the offsets scaled to length 1, the system is well conditioned however unequal they are.
+    nearness = distances[apart, :1] / distances[apart]
+    cosines = grams[apart] / distances[apart, :, None] / distances[apart, None, :]
+    ridge = _RIDGE * np.eye(distances.shape[1])
+    weights[apart] = nearness * np.linalg.solve(cosines + ridge, nearness[..., None])[..., 0]
+    return np.einsum("pn,pnc->pc", weights / weights.sum(axis=1, keepdims=True), places)

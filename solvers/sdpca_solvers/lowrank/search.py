@@ -1,0 +1,113 @@
+"""The outer loop: measure, certify, adapt the rank, step."""
+
+import numpy as np
+
+from sdpca_solvers.lowrank import rank
+from sdpca_solvers.lowrank.backend import BackendName, choose_backend
+from sdpca_solvers.lowrank.iterate import Iterate
+from sdpca_solvers.lowrank.newton import NewtonSystem
+from sdpca_solvers.lowrank.repair import repaired
+from sdpca_solvers.lowrank.step import Stepper
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import Status, relative_gap
+
+# The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
+_BARRIER_SHARE = 0.4
+# The rank is reviewed each time the barrier's share of the objective has fallen by this ratio. Above the
+# two levels, the modes do not yet show which axes are missing, or which are dead.
+_REVIEW_RATIO = 4
+_FIRST_REVIEW = 0.2
+_FIRST_PRUNING = 0.03
+# Iterations without progress before the rank is reviewed and systems are solved harder, and before giving up.
+_SLOW = 4
+_STALLED = 25
+_PROGRESS = 0.9
+
+
+class Search:
+    """Follows the central path from one iterate, offering each to the run."""
+
+    def __init__(self, run: Run, iterate: Iterate, backend: BackendName, max_rank: int) -> None:
+        self._run = run
+        self._backend = backend
+        self._max_rank = max_rank
+        self._next_review = _FIRST_REVIEW
+        self._may_prune = True
+        self._adopt(iterate)
+
+    def follow_path(self, max_iter: int) -> Status:
+        run = self._run
+        for iteration in range(max_iter + 1):
+            # If this proof fails, L(w) has a low mode that the coordinates miss.
+            is_certifying = run.looks_solved()
+            if is_certifying:
+                run.certify()
+            run.report(self._iterate.rank)
+            if reason := run.reason_to_stop():
+                return reason
+            if self._idle >= _STALLED:
+                return Status.STALLED
+            if iteration < max_iter:
+                try:
+                    self._advance(suspect_rank=is_certifying)
+                except np.linalg.LinAlgError:
+                    # Rounding has used up the small matrices' definiteness: the tolerance is out of reach.
+                    return Status.STALLED
+        return Status.MAX_ITER
+
+    def _advance(self, suspect_rank: bool) -> None:
+        is_slow = self._idle > 0 and self._idle % _SLOW == 0
+        if is_slow:
+            self._stepper.try_harder()
+        if resized := self._review_rank(is_urgent=suspect_rank or is_slow):
+            del self._stepper  # Free the old factor before the new one is made.
+            self._adopt(resized)
+        self._stepper.advance(self._iterate, self._modes[0], _BARRIER_SHARE * self._run.tol)
+        self._measure()
+
+    def _adopt(self, iterate: Iterate) -> None:
+        run, problem = self._run, self._run.problem
+        backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
+        system = NewtonSystem(problem, iterate.rank, backend.factor, run.reason_to_stop)
+        self._iterate = iterate
+        self._stepper = Stepper(system, backend, problem.n_edges)
+        self._best_error = np.inf
+        self._idle = 0
+        self._measure()
+
+    def _measure(self) -> None:
+        """Offer the iterate to the run, and note whether it is progress."""
+        run, iterate, system = self._run, self._iterate, self._stepper.system
+        system.linearise(iterate)
+        variance = np.trace(system.gram)
+        self._barrier = iterate.complementarity / variance
+        if not np.isfinite(self._barrier):
+            raise np.linalg.LinAlgError("The iterate is not finite.")
+        self._modes = run.spectrum.within(system.laplacian.weights, iterate.coordinates).values
+        lower = variance / (1 + system.excess.max())
+        upper = iterate.multipliers.sum() / self._modes[0]
+        run.offer_coordinates(iterate.coordinates, lower)
+        run.offer_weights(system.laplacian.weights, upper)
+        if (room := run.tol - relative_gap(variance, upper)) > 0 and not run.looks_solved():
+            run.offer_coordinates(repaired(run.problem, iterate.coordinates, min(room, run.tol) / 2))
+        error = upper / lower - 1
+        self._idle += 1
+        if error < _PROGRESS * self._best_error:
+            self._best_error, self._idle = error, 0
+
+    def _review_rank(self, is_urgent: bool) -> Iterate | None:
+        run, iterate = self._run, self._iterate
+        is_due = self._barrier < self._next_review
+        if is_due:
+            self._next_review = self._barrier / _REVIEW_RATIO
+            may_prune = self._may_prune and self._barrier < _FIRST_PRUNING
+            if may_prune and (smaller := rank.pruned(run.problem, iterate, self._modes)):
+                return smaller
+        has_spare_axis = self._modes[-1] > rank.SPARE_MODE
+        if not (is_urgent or (is_due and not has_spare_axis)):
+            return None
+        larger = rank.grown(run.problem, run.spectrum, iterate, self._modes[0], run.tol, self._max_rank)
+        if larger:
+            self._may_prune = False  # Or the two could alternate for ever.
+            self._next_review = np.inf
+        return larger

@@ -1,0 +1,199 @@
+import signal
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from sdpca import Graph, Status, neighbor_graph, unfold
+from sdpca.datasets import swiss_roll
+from sdpca.graph.merging import merge
+from sdpca_solvers import run as run_module
+from sdpca_solvers.linalg.complete import CompleteFactor
+from sdpca_solvers.linalg.incomplete import IncompleteFactor
+from sdpca_solvers.lowrank import backend
+from sdpca_solvers.lowrank.iterate import interior_iterate
+from sdpca_solvers.lowrank.newton import NewtonSystem
+from sdpca_solvers.lowrank.repair import repaired
+from sdpca_solvers.spectrum import Spectrum
+
+
+@pytest.fixture(scope="module")
+def roll():
+    return neighbor_graph(swiss_roll(700)[0], 8)
+
+
+def test_the_newton_direction_cancels_the_residual_to_first_order():
+    """Finite differences of the central path's equations, written out densely."""
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((15, 3))
+    problem = merge(neighbor_graph(np.r_[points, points[:3]], 5)).problem
+    n, m, mass = problem.n_nodes, problem.n_edges, problem.mass[:, None]
+    iterate = interior_iterate(
+        problem, rng.standard_normal((n, 3)), rng.random(m) + 0.1, 50 + rng.random(m), 0.1
+    )
+    incidence = np.eye(n)[problem.edges[:, 0]] - np.eye(n)[problem.edges[:, 1]]
+    targets, axis_target = rng.random(m), 0.3
+    start = iterate.coordinates, iterate.slacks, iterate.multipliers, iterate.axis_multipliers
+
+    def residuals(Y, slacks, multipliers, Z):
+        vectors = incidence @ Y
+        forces = incidence.T @ (vectors * (multipliers / problem.sq_lengths)[:, None])
+        # The solver leaves out the concave term, which amounts to holding this Y fixed.
+        stationarity = forces - mass * Y - mass * start[0] @ Z
+        centring = Z @ problem.gram(Y) @ np.linalg.inv(problem.gram(start[0]))
+        return (
+            np.sum(vectors**2, axis=1) / problem.sq_lengths - 1 + slacks,
+            slacks * multipliers - targets,
+            stationarity,
+            (centring + centring.T) / 2 - axis_target * np.linalg.inv(problem.gram(start[0])),
+        )
+
+    system = NewtonSystem(problem, 3, CompleteFactor(n, problem.edges, 3), must_stop=lambda: False)
+    system.linearise(iterate)
+    system.factorise(theta=1.0)
+    direction = system.solve(targets, axis_target, tolerance=1e-28, max_steps=200)
+    assert direction.is_convex
+    ahead, behind = (
+        residuals(*(value + h * change for value, change in zip(start, direction[:4], strict=True)))
+        for h in (1e-5, -1e-5)
+    )
+    for now, after, before in zip(residuals(*start), ahead, behind, strict=True):
+        np.testing.assert_allclose((after - before) / 2e-5, -now, atol=1e-6 * np.abs(now).max())
+
+
+@pytest.mark.parametrize("name", ["direct", "matrix-free"])
+def test_both_back_ends_reach_a_tight_gap(roll, name, verified_gap):
+    solution = unfold(roll, tol=1e-6, solver_options={"backend": name})
+    assert solution.status is Status.SOLVED
+    assert verified_gap(roll, solution) <= 1e-6
+
+
+def test_the_back_end_follows_the_fill():
+    rng = np.random.default_rng(0)
+
+    def chosen(points, rank):
+        problem = merge(neighbor_graph(points)).problem
+        return type(backend.choose_backend(problem, Spectrum(problem, rng), rank, "auto").factor)
+
+    assert chosen(swiss_roll(3000)[0], rank=2) is CompleteFactor
+    assert chosen(rng.standard_normal((3000, 20)), rank=8) is IncompleteFactor
+
+
+def test_the_direct_back_end_refuses_a_factor_too_big(roll, monkeypatch):
+    monkeypatch.setattr(backend, "MAX_FACTOR_BYTES", 1000)
+    with pytest.raises(ValueError, match="matrix-free"):
+        unfold(roll, solver_options={"backend": "direct"})
+    assert unfold(roll).status is Status.SOLVED
+
+
+def test_the_rank_grows_to_what_the_optimum_needs():
+    solution = unfold(Graph.from_networkx(nx.hypercube_graph(6)), solver_options={"rank": 1})
+    assert solution.status is Status.SOLVED
+    assert solution.history[0].rank == 1
+    assert solution.coordinates.shape[1] >= 6
+
+
+def test_dead_axes_are_dropped(roll):
+    solution = unfold(roll, solver_options={"rank": 9})
+    assert solution.status is Status.SOLVED
+    assert solution.history[-2].rank < 9
+
+
+def test_too_low_a_rank_stalls_with_a_true_gap(verified_gap):
+    graph = Graph.from_networkx(nx.complete_graph(10))
+    solution = unfold(graph, solver_options={"max_rank": 2})
+    assert solution.status is Status.STALLED
+    assert solution.lower_bound < 0.9 * 4.5 < 4.5 <= solution.upper_bound
+    assert verified_gap(graph, solution) <= solution.gap + 1e-9
+
+
+def test_an_unreachable_tolerance_stalls_near_the_optimum(verified_gap):
+    graph = neighbor_graph(swiss_roll(150)[0], 8)
+    solution = unfold(graph, tol=1e-15)
+    assert solution.status is Status.STALLED
+    assert verified_gap(graph, solution) <= solution.gap + 1e-9 < 1e-6
+
+
+def interrupt(progress):
+    if progress.iteration == 7:
+        signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({"solver_options": {"max_iter": 7}}, Status.MAX_ITER),
+        ({"callback": lambda progress: progress.iteration == 7}, Status.CANCELLED),
+        ({"callback": interrupt}, Status.CANCELLED),
+    ],
+    ids=["max_iter", "callback", "ctrl-c"],
+)
+def test_an_early_stop_returns_the_best_so_far(roll, options, status, verified_gap):
+    solution = unfold(roll, **options)
+    assert solution.status is status
+    assert len(solution.history) == 8
+    assert 1e-3 < verified_gap(roll, solution) <= solution.gap < 0.5
+
+
+def test_an_interrupted_proof_keeps_the_coordinates(roll, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(run_module, "upper_bound", interrupted)
+    solution = unfold(roll)
+    assert solution.status is Status.CANCELLED
+    assert solution.lower_bound > 0
+    assert (solution.upper_bound, solution.gap) == (np.inf, 1)
+
+
+def test_an_error_in_the_callback_is_not_swallowed(roll):
+    def fail(_):
+        raise np.linalg.LinAlgError("mine")
+
+    with pytest.raises(np.linalg.LinAlgError, match="mine"):
+        unfold(roll, callback=fail)
+
+
+def test_a_warm_start_saves_iterations(roll, verified_gap):
+    cold = unfold(roll)
+    assert len(unfold(roll, warm_start=cold).history) == 1
+
+    lengths = roll.lengths * np.random.default_rng(0).uniform(0.999, 1.001, len(roll.lengths))
+    for graph, tol in (Graph(roll.n_nodes, roll.edges, lengths), 1e-3), (roll, 1e-5):
+        warm = unfold(graph, tol=tol, warm_start=cold)
+        assert verified_gap(graph, warm) <= tol
+        assert len(warm.history) <= 0.7 * len(unfold(graph, tol=tol).history)
+
+
+@pytest.mark.parametrize("start", ["zeros", "line", "noise", "huge", "other graph"])
+def test_a_poor_warm_start_does_no_harm(roll, start, verified_gap):
+    rng = np.random.default_rng(0)
+    warm_start = {
+        "zeros": lambda: np.zeros((700, 2)),
+        "line": lambda: np.arange(700.0)[:, None],
+        "noise": lambda: 1e-6 * rng.standard_normal((700, 4)),
+        "huge": lambda: 1e9 * swiss_roll(700)[0],
+        "other graph": lambda: unfold(Graph(700, roll.edges, rng.permutation(roll.lengths))),
+    }[start]()
+    solution = unfold(roll, warm_start=warm_start)
+    assert solution.status is Status.SOLVED
+    assert verified_gap(roll, solution) <= 1e-3
+
+
+@pytest.mark.parametrize("jitter", [1e-4, 1e-7])
+def test_very_short_edges_are_solved_without_merging(jitter):
+    points = swiss_roll(300)[0]
+    copies = points + jitter * np.sign(np.random.default_rng(0).standard_normal(points.shape))
+    solution = unfold(neighbor_graph(np.r_[points, copies], 16))
+    assert solution.status is Status.SOLVED
+    assert solution.merged.max() == 599
+
+
+def test_repair_saves_the_bound_from_one_stray_node():
+    problem = merge(Graph.from_networkx(nx.star_graph(8))).problem
+    hub = np.bincount(problem.edges.ravel()).argmax()
+    angles = np.arange(9.0)
+    coordinates = np.c_[np.cos(angles), np.sin(angles)]
+    coordinates[hub] = 0
+    coordinates[hub - 1] *= 1.2
+    assert problem.stretch(repaired(problem, coordinates, allowance=1e-3)) ** 2 <= 1 + 1e-3

@@ -1,0 +1,27 @@
+import networkx as nx
+import pytest
+
+from sdpca import Graph, unfold
+
+
+@pytest.mark.parametrize(("n_nodes", "inner_solver"), [(5000, "SCS"), (200, "CLARABEL")])
+def test_a_big_graph_is_refused_with_the_remedy(n_nodes, inner_solver):
+    graph = Graph.from_networkx(nx.path_graph(n_nodes))
+    with pytest.raises(ValueError, match="lowrank"):
+        unfold(graph, solver="cvxpy", solver_options={"inner_solver": inner_solver})
+
+
+@pytest.mark.parametrize("inner_solver", ["NO_SUCH_SOLVER", "OSQP"])
+def test_an_unusable_inner_solver_is_named(inner_solver):
+    with pytest.raises(ValueError, match=inner_solver):
+        unfold(
+            Graph.from_networkx(nx.path_graph(4)),
+            solver="cvxpy",
+            solver_options={"inner_solver": inner_solver},
+        )
+
+
+def test_a_warm_start_is_refused_not_ignored():
+    graph = Graph.from_networkx(nx.path_graph(4))
+    with pytest.raises(ValueError, match="warm start"):
+        unfold(graph, solver="cvxpy", warm_start=unfold(graph))
