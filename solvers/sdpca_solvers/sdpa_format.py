@@ -1,0 +1,38 @@
+"""The problem in the sparse SDPA format that outside solvers read."""
+
+from typing import IO
+
+import numpy as np
+
+from sdpca_solvers.problem import Problem
+
+# The objective is dense, so the file has about n²/2 lines: 50 million at this size.
+MAX_NODES = 10_000
+
+
+def write_problem(stream: IO[bytes], problem: Problem, *, relative_rows: bool) -> None:
+    """Write: maximise ``tr(C X)`` subject to ``tr(A_e X) + slack_e = length_e²`` and ``X ⪰ 0``.
+
+    ``X`` is the Gram matrix of the other nodes with node 0 at the origin. Unlike a centring constraint, that
+    leaves the feasible set an interior. With ``relative_rows`` each row is divided by its right side.
+    """
+    n, m = problem.n_nodes, problem.n_edges
+    if not 2 <= n <= MAX_NODES:
+        raise ValueError(f"SDPA export takes 2 to {MAX_NODES:,} distinct nodes, and this graph has {n:,}.")
+    row_scales = 1 / problem.sq_lengths if relative_rows else np.ones(m)
+    stream.write(f'"Maximum Variance Unfolding, sdpca export format 1\n{m}\n2\n{n - 1} {-m}\n'.encode())
+    np.savetxt(stream, [problem.sq_lengths * row_scales], fmt="%.17g")
+
+    def write_entries(*columns: np.ndarray | float) -> None:
+        entries = np.column_stack(np.broadcast_arrays(*columns))
+        np.savetxt(stream, entries[(entries[:, 2] > 0) & (entries[:, 4] != 0)], fmt="%d %d %d %d %.17g")
+
+    for node in range(1, n):
+        objective = -problem.mass[node] * problem.mass_share[node:]
+        objective[0] += problem.mass[node]
+        write_entries(0, 1, node, np.arange(node, n), objective)
+    rows, (i, j) = np.arange(1, m + 1), problem.edges.T
+    write_entries(rows, 1, i, i, row_scales)
+    write_entries(rows, 1, j, j, row_scales)
+    write_entries(rows, 1, i, j, -row_scales)
+    write_entries(rows, 2, rows, rows, 1.0)
