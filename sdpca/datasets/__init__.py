@@ -1,5 +1,5 @@
 """Point sets whose true shape is known."""
 
-from sdpca.datasets.manifolds import swiss_roll
+from sdpca.datasets.manifolds import curved_cube, holed_roll, swiss_roll, trefoil
 
-__all__ = ["swiss_roll"]
+__all__ = ["curved_cube", "holed_roll", "swiss_roll", "trefoil"]
