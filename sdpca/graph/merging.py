@@ -8,33 +8,48 @@ from scipy.sparse import csgraph
 
 from sdpca.graph import Graph
 from sdpca_solvers.problem import Problem
-from sdpca_solvers.solution import Solution, WarmStart
+from sdpca_solvers.solution import Solution, Status, WarmStart
 
 # An edge below this share of the graph's scale is lost to rounding in a solver's linear algebra.
 NEGLIGIBLE_LENGTH = 1e-8
 # Solvers square lengths, and multiply and divide the squares.
 LENGTH_RANGE = (1e-60, 1e60)
+# Floating point cannot meet an equality exactly, so `max_shrink` is taken as at least this.
+NARROWEST_BAND = 5e-7
 
 
 @dataclass(frozen=True, eq=False)
 class MergedGraph:
-    """A graph with its negligible edges contracted, and of its parallel edges only the shortest."""
+    """A graph with its negligible edges contracted, and its parallel edges made one."""
 
     problem: Problem
     problem_node: np.ndarray  # of each of the graph's nodes
-    graph_edge: np.ndarray  # of each of the problem's edges
+    shortest_edge: np.ndarray  # in the graph, of each of the problem's edges: it sets the length
+    longest_edge: np.ndarray  # likewise; it sets the least length
     n_graph_edges: int
+    # If merging alone shows that the bands cannot be met: multipliers with no Laplacian and a negative cost.
+    contradiction: np.ndarray | None
 
     def restrict(self, coordinates: np.ndarray, multipliers: np.ndarray | None) -> WarmStart:
         """An answer for the graph, as a start for the problem."""
         merged = np.empty((self.problem.n_nodes, coordinates.shape[1]))
         merged[self.problem_node] = coordinates
-        return WarmStart(merged, None if multipliers is None else multipliers[self.graph_edge])
+        if multipliers is None:
+            return WarmStart(merged, None)
+        pulls, pushes = multipliers[self.shortest_edge], multipliers[self.longest_edge]
+        return WarmStart(merged, np.maximum(pulls, 0.0) + np.minimum(pushes, 0.0))
 
     def expand(self, solution: Solution) -> Solution:
         """An answer to the problem, as an answer for the graph."""
         multipliers = np.zeros(self.n_graph_edges)
-        multipliers[self.graph_edge] = solution.multipliers
+        multipliers[np.where(solution.multipliers < 0, self.longest_edge, self.shortest_edge)] = (
+            solution.multipliers
+        )
+        if self.contradiction is not None:
+            bounds = {"lower_bound": -np.inf, "upper_bound": -np.inf}
+            history = (replace(solution.history[-1], **bounds),)
+            solution = replace(solution, status=Status.INFEASIBLE, history=history, **bounds)
+            multipliers = self.contradiction
         first_member = np.unique(self.problem_node, return_index=True)[1]
         return replace(
             solution,
@@ -44,23 +59,47 @@ class MergedGraph:
         )
 
 
-def merge(graph: Graph) -> MergedGraph:
-    """Raises ValueError if the graph is disconnected, since its variance then has no maximum."""
+def merge(graph: Graph, max_shrink: float | None = None, renumber: bool = True) -> MergedGraph:
+    """With ``max_shrink``, edges also get a least length. Without ``renumber``, groups keep their order.
+
+    Raises ValueError if the graph is disconnected, since its variance then has no maximum.
+    """
     _require_connected(graph)
     groups, spread = _contract(graph, graph.lengths <= _negligible_length(graph))
-    # Neighbours get nearby numbers, which keeps the solvers' sweeps over the edges in cache.
-    order = csgraph.reverse_cuthill_mckee(_pattern(len(spread), groups[graph.edges]))
-    problem_node = np.argsort(order)[groups]
+    order = np.arange(len(spread))
+    if renumber:
+        # Neighbours get nearby numbers, which keeps the solvers' sweeps over the edges in cache.
+        order = csgraph.reverse_cuthill_mckee(_pattern(len(spread), groups[graph.edges]))
+    problem_node, spread = np.argsort(order)[groups], spread[order]
     edges = np.sort(problem_node[graph.edges], axis=1)
-    kept = _shortest_of_each_pair(len(spread), edges, graph.lengths)
-    lengths = graph.lengths[kept]
-    if len(kept) and not LENGTH_RANGE[0] <= lengths.min() <= lengths.max() <= LENGTH_RANGE[1]:
+    shortest = longest = _shortest_of_each_pair(len(spread), edges, graph.lengths)
+    lengths = graph.lengths[shortest]
+    if len(lengths) and not LENGTH_RANGE[0] <= lengths.min() <= lengths.max() <= LENGTH_RANGE[1]:
         raise ValueError(
             f"Edge lengths run from {lengths.min():.3g} to {lengths.max():.3g}, outside the range "
             f"{LENGTH_RANGE[0]:g} to {LENGTH_RANGE[1]:g} that the solvers take. Rescale the data."
         )
-    problem = Problem(edges[kept], lengths, np.bincount(problem_node).astype(np.float64), spread[order])
-    return MergedGraph(problem, problem_node, kept, len(edges))
+    min_lengths, contradiction = None, None
+    if max_shrink is not None and max_shrink < 1:
+        longest = _shortest_of_each_pair(len(spread), edges, -graph.lengths)
+        least = (1 - max(max_shrink, NARROWEST_BAND)) * graph.lengths
+        min_lengths = np.minimum(least[longest], (1 - NARROWEST_BAND) * lengths)
+        room = spread[edges].sum(axis=1)
+        contradiction = _contradiction(edges, least - room, graph.lengths + room, shortest, longest)
+    mass = np.bincount(problem_node).astype(np.float64)
+    problem = Problem(edges[shortest], lengths, mass, spread, min_lengths)
+    return MergedGraph(problem, problem_node, shortest, longest, len(edges), contradiction)
+
+
+def _contradiction(
+    edges: np.ndarray, least: np.ndarray, most: np.ndarray, shortest: np.ndarray, longest: np.ndarray
+) -> np.ndarray | None:
+    """Multipliers that expose a loop with a length, or parallel edges whose bands do not meet."""
+    multipliers = np.zeros(len(edges))
+    multipliers[(edges[:, 0] == edges[:, 1]) & (least > 0)] = -1
+    clashing = least[longest] > most[shortest]
+    multipliers[shortest[clashing]], multipliers[longest[clashing]] = 1, -1
+    return multipliers if multipliers.any() else None
 
 
 def _require_connected(graph: Graph) -> None:

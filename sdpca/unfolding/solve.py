@@ -12,12 +12,25 @@ from numpy.typing import ArrayLike
 from sdpca.graph import Graph
 from sdpca.graph.merging import merge
 from sdpca.unfolding.axes import with_fixed_signs
-from sdpca_solvers import Callback, Solution
+from sdpca_solvers import Callback, Solution, Status
+from sdpca_solvers.barrier import Barrier, BarrierCG
+from sdpca_solvers.barrier.dense import bytes_needed
 from sdpca_solvers.lowrank import LowRank
+from sdpca_solvers.options import check_choice
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.reference import Reference
 from sdpca_solvers.run import Run
 
-SOLVERS: dict[str, type[LowRank | Reference]] = {"lowrank": LowRank, "cvxpy": Reference}
+Solver = LowRank | Barrier | BarrierCG | Reference
+SOLVERS: dict[str, type[Solver]] = {
+    "lowrank": LowRank,
+    "barrier": Barrier,
+    "barrier-cg": BarrierCG,
+    "cvxpy": Reference,
+}
+CONSTRAINTS = ("inequality", "equality")
+# Under equality constraints "auto" takes the convex solver while an iteration costs a few seconds at most.
+_AUTO_BARRIER_BYTES = 1e9
 
 
 def unfold(
@@ -35,20 +48,20 @@ def unfold(
 ) -> Solution:
     """Spread a graph's nodes as far apart as its edges allow, and prove how near the optimum that is.
 
-    However the solve ends, by Ctrl-C too, the result is feasible and carries its true gap.
+    However the solve ends, by Ctrl-C too, the result is the best found and carries its true gap.
 
     Parameters
     ----------
     graph : Graph
         Must be connected.
-    solver : {"auto", "lowrank", "cvxpy"}
-        "auto" is "lowrank". "cvxpy" is the reference for small graphs.
+    solver : {"auto", "lowrank", "barrier", "barrier-cg", "cvxpy"}
+        "auto" is "lowrank", or "barrier" for a small graph under equality constraints.
     tol : float
         The relative gap to prove.
-    constraints : {"inequality"}
-        Edges may shrink, but not stretch.
+    constraints : {"inequality", "equality"}
+        Edges never stretch. Under "inequality" they shrink freely.
     max_shrink : float
-        Has no effect on inequality constraints.
+        Under "equality", the share of its length that an edge may lose.
     time_limit : float, optional
         Seconds after which no new step starts. Proving the last step's bound comes on top.
     warm_start : Solution or (n_nodes, rank) array, optional
@@ -57,8 +70,8 @@ def unfold(
         Called with a `Progress` in every iteration. A true return value cancels the solve.
     random_state : int, Generator, RandomState or None
     solver_options : mapping, optional
-        For "lowrank": ``backend`` ("auto", "direct" or "matrix-free"), ``rank`` (to start from),
-        ``max_rank`` and ``max_iter``. For "cvxpy": ``inner_solver``.
+        For "lowrank": ``backend``, ``rank``, ``max_rank``, ``max_iter``. For "barrier": ``scheme``,
+        ``max_iter``. For "barrier-cg": ``scheme``, ``n_probes``, ``max_iter``. For "cvxpy": ``inner_solver``.
     """
     started = perf_counter()
     if not isinstance(graph, Graph):
@@ -68,34 +81,43 @@ def unfold(
         )
     check_options(tol, constraints, max_shrink, time_limit)
     name, method = make_solver(solver, solver_options)
-    merged = merge(graph)
+    merged = merge(graph, max_shrink if constraints == "equality" else None)
+    is_open_choice = solver == "auto" and not solver_options and warm_start is None
+    if is_open_choice and _suits_barrier(merged.problem):
+        name, method = make_solver("barrier", None)
     start = None if warm_start is None else merged.restrict(*_read_warm_start(warm_start, graph))
     rng = np.random.default_rng(random_state)
     run = Run(merged.problem, tol=tol, time_limit=time_limit, callback=callback, rng=rng, started=started)
-    solution = merged.expand(run.execute(name, lambda run: method.solve(run, start)))
+    is_hopeless = merged.contradiction is not None
+    solution = merged.expand(
+        run.execute(name, lambda run: Status.STALLED if is_hopeless else method.solve(run, start))
+    )
     return replace(solution, coordinates=with_fixed_signs(solution.coordinates))
 
 
 def check_options(tol: float, constraints: str, max_shrink: float, time_limit: float | None) -> None:
     if not (isinstance(tol, Real) and 0 < tol < 1):
         raise ValueError(f"tol must lie between 0 and 1, not {tol!r}.")
-    if constraints != "inequality":
-        raise ValueError(f"constraints={constraints!r} is not supported; only 'inequality' is.")
+    check_choice("constraints", constraints, CONSTRAINTS)
     if not (isinstance(max_shrink, Real) and 0 <= max_shrink <= 1):
         raise ValueError(f"max_shrink must lie between 0 and 1, not {max_shrink!r}.")
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
         raise ValueError(f"time_limit must be a number of seconds, zero or more, not {time_limit!r}.")
 
 
-def make_solver(solver: str, options: Mapping[str, Any] | None) -> tuple[str, LowRank | Reference]:
+def make_solver(solver: str, options: Mapping[str, Any] | None) -> tuple[str, Solver]:
+    check_choice("solver", solver, ["auto", *SOLVERS])
     name = "lowrank" if solver == "auto" else solver
-    if name not in SOLVERS:
-        raise ValueError(f"solver must be one of {', '.join(['auto', *SOLVERS])}, not {solver!r}.")
     known = [field.name for field in fields(SOLVERS[name])]
     for option in options or {}:
         if option not in known:
             raise ValueError(f"The solver {name!r} has no option {option!r}. It has {', '.join(known)}.")
     return name, SOLVERS[name](**options or {})
+
+
+def _suits_barrier(problem: Problem) -> bool:
+    """A band's optimum buckles into many small dimensions, which only a full-rank solver can certify."""
+    return problem.min_lengths is not None and bytes_needed(problem) <= _AUTO_BARRIER_BYTES
 
 
 def _read_warm_start(warm_start: Solution | ArrayLike, graph: Graph) -> tuple[np.ndarray, np.ndarray | None]:

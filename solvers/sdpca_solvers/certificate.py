@@ -1,8 +1,8 @@
 """Bounds on the optimum from any solver's output.
 
-Any centred coordinates, shrunk until no edge is too long, are feasible: that is the lower bound. For any
-weights ``w ≥ 0`` every feasible ``Y`` has ``λ₂(L(w))·|Y|² ≤ Σ w_e |y_i − y_j|² ≤ Σ w_e length_e²``: that is
-the upper bound.
+Centred coordinates that meet every constraint give the lower bound. For any weights ``w`` every feasible
+``Y`` has ``λ₂(L(w))·|Y|² ≤ Σ w_e |y_i − y_j|² ≤ cost(w)``: that is the upper bound. If it is negative, no
+``Y`` is feasible.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,24 @@ from sdpca_solvers.solution import Certificate
 from sdpca_solvers.spectrum import Spectrum
 
 _RANDOM_STARTS = 3
+_MAX_GUESSED_MODES = 40
 _MAX_EIGEN_STEPS = {"factorised": 30, "estimated": 300}
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Centred coordinates that stretch no edge."""
+
+    coordinates: np.ndarray
+    variance: float
+    shortfall: float  # The largest share of its least length that an edge lacks.
+
+    @property
+    def lower_bound(self) -> float:
+        return -np.inf if self.shortfall > 0 else self.variance
+
+    def beats(self, other: "Embedding") -> bool:
+        return (-self.shortfall, self.variance) > (-other.shortfall, other.variance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +43,24 @@ class UpperBound:
     certificate: Certificate
 
 
-def feasible_axes(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
-    """Centre, turn to principal axes, and scale so that the most stretched edge just fits."""
+def measured(problem: Problem, coordinates: np.ndarray, stretches: np.ndarray) -> Embedding:
+    variance = float(np.einsum("i,ia,ia->", problem.mass, coordinates, coordinates))
+    if problem.min_lengths is None:
+        return Embedding(coordinates, variance, 0.0)
+    shortfall = np.max(1 - stretches * problem.lengths / problem.min_lengths, initial=0.0)
+    return Embedding(coordinates, variance, float(shortfall))
+
+
+def fitted(problem: Problem, coordinates: np.ndarray) -> Embedding:
+    """Centre the coordinates, and scale them so that the most stretched edge just fits."""
     coordinates = problem.centred(coordinates)
-    coordinates = coordinates @ np.linalg.eigh(problem.gram(coordinates))[1][:, ::-1]
-    coordinates /= problem.stretch(coordinates) or 1.0
+    coordinates /= problem.stretches(coordinates).max(initial=0.0) or 1.0
     # Scaling rounds every coordinate, which a very short edge can feel.
     caution = 2.0
-    while (excess := problem.stretch(coordinates) - 1) > 0:
+    while (excess := (stretches := problem.stretches(coordinates)).max(initial=0.0) - 1) > 0:
         coordinates /= 1 + caution * excess
         caution *= 2
-    return coordinates
+    return measured(problem, coordinates, stretches)
 
 
 def upper_bound(
@@ -46,13 +70,18 @@ def upper_bound(
 
     ``guess`` holds columns near the lowest modes of ``L(weights)``. A poor one costs time, not validity.
     """
-    weights = np.maximum(weights, 0.0)
+    if problem.min_lengths is None:
+        weights = np.maximum(weights, 0.0)
     certificate: Certificate = "factorised" if spectrum.can_factorise else "estimated"
-    guessed = spectrum.within(weights, guess)
-    if len(guessed.values) and guessed.values[0] > 0:
-        weights /= guessed.values[0]
+    guessed = spectrum.within(weights, guess, _MAX_GUESSED_MODES)
+    if len(guessed.values):
+        if not guessed.values[0] > 0:
+            return _bound(problem, weights, 0.0, certificate)
+        weights = weights / guessed.values[0]
         if certificate == "factorised" and spectrum.exceeds(weights, 1 - accuracy):
             return _bound(problem, weights, 1 - accuracy, certificate)
+    if weights.min() < 0 and certificate == "factorised" and not spectrum.exceeds(weights, accuracy):
+        return _bound(problem, weights, 0.0, certificate)
     modes = spectrum.lowest(
         weights,
         guessed.vectors,
@@ -78,8 +107,10 @@ def _bound(problem: Problem, weights: np.ndarray, level: float, certificate: Cer
     if not level > 0:
         return UpperBound(np.inf, weights, certificate)
     weights = weights / level
-    # Collapsing each merged group onto its first node lengthens an edge by the spreads at its ends at most,
+    # Collapsing each merged group onto its first node changes an edge by the spreads at its ends at most,
     # and the triangle inequality bounds what the collapse takes from |Y|.
-    reach = problem.lengths + problem.spread[problem.edges].sum(axis=1)
-    norm = np.sqrt(weights @ reach**2) + np.sqrt(problem.mass @ problem.spread**2)
+    cost = problem.cost(weights, allowance=problem.spread[problem.edges].sum(axis=1))
+    if cost < 0:
+        return UpperBound(-np.inf, weights, certificate)
+    norm = np.sqrt(cost) + np.sqrt(problem.mass @ problem.spread**2)
     return UpperBound(float(norm**2), weights, certificate)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from numba import njit
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 
@@ -23,12 +24,15 @@ class Problem:
         How many of the caller's nodes each node stands for.
     spread : (n_nodes,) array
         How far those nodes could lie from the first of them. Upper bounds are padded for it.
+    min_lengths : (n_edges,) array, optional
+        Positive and below ``lengths``. With them, each edge must also be at least this long.
     """
 
     edges: np.ndarray
     lengths: np.ndarray
     mass: np.ndarray
     spread: np.ndarray
+    min_lengths: np.ndarray | None = None
 
     @property
     def n_nodes(self) -> int:
@@ -42,6 +46,17 @@ class Problem:
     def sq_lengths(self) -> np.ndarray:
         return self.lengths**2
 
+    @property
+    def sides(self) -> np.ndarray:
+        """An edge has one constraint or two, each ``side·(squared stretch − limit) ≤ 0``."""
+        return np.array([1.0] if self.min_lengths is None else [1.0, -1.0])
+
+    @cached_property
+    def sq_stretch_limits(self) -> np.ndarray:
+        """A row for each of the `sides`."""
+        limits = [self.lengths] if self.min_lengths is None else [self.lengths, self.min_lengths]
+        return (np.array(limits) / self.lengths) ** 2
+
     @cached_property
     def mass_share(self) -> np.ndarray:
         return self.mass / self.mass.sum()
@@ -52,6 +67,11 @@ class Problem:
         adjacency = self.adjacency()
         far_node = breadth_first_order(adjacency, 0, return_predecessors=False)[-1]
         return int(dijkstra(adjacency, indices=far_node, unweighted=True).max())
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the graph is like a curve or a surface. Such graphs seldom need more than three axes."""
+        return self.hops_across > 40
 
     def adjacency(self) -> sp.csr_array:
         """The lengths as a symmetric matrix."""
@@ -65,9 +85,23 @@ class Problem:
         """Inner products of the columns, weighted by mass. Its trace is the objective."""
         return (columns.T * self.mass) @ columns
 
-    def stretch(self, coordinates: np.ndarray) -> float:
-        """The largest ratio of an edge's embedded length to its allowed length."""
-        sq_embedded = np.zeros(self.n_edges)
-        for column in coordinates.T:
-            sq_embedded += (column[self.edges[:, 0]] - column[self.edges[:, 1]]) ** 2
-        return float(np.sqrt(np.max(sq_embedded / self.sq_lengths, initial=0.0)))
+    def stretches(self, coordinates: np.ndarray) -> np.ndarray:
+        """Each edge's embedded length, as a share of its allowed length."""
+        sq_embedded = np.empty(self.n_edges)
+        _fill_sq_distances(self.edges, np.ascontiguousarray(coordinates), sq_embedded)
+        return np.sqrt(sq_embedded) / self.lengths
+
+    def cost(self, weights: np.ndarray, allowance: np.ndarray | float = 0.0) -> float:
+        """The most that ``Σ w_e |y_i − y_j|²`` can be, if lengths may pass their limits by ``allowance``."""
+        least = 0.0 if self.min_lengths is None else np.maximum(self.min_lengths - allowance, 0.0)
+        return float(weights @ np.where(weights > 0, self.lengths + allowance, least) ** 2)
+
+
+@njit(cache=True, nogil=True)
+def _fill_sq_distances(edges: np.ndarray, coordinates: np.ndarray, out: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        i, j = edges[edge, 0], edges[edge, 1]
+        total = 0.0
+        for axis in range(coordinates.shape[1]):
+            total += (coordinates[i, axis] - coordinates[j, axis]) ** 2
+        out[edge] = total

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from sdpca_solvers.problem import Problem
+from sdpca_solvers.options import refuse_warm_start
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart
+from sdpca_solvers.tree_basis import tree_basis
 
 # SCS projects onto the cone with a dense eigendecomposition in every step. Interior-point solvers factor a
 # dense matrix with a row for every entry of the kernel.
@@ -22,6 +22,7 @@ _SCS_ROUNDS = 80
 # Slack edges get no weight, and one loosely held node then spoils λ₂. This share of the tolerance, spread
 # over all the edges, prevents it.
 _WEIGHT_FLOOR = 0.3
+_BAND_MARGIN = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +39,21 @@ class Reference:
                 f"The cvxpy solver with {inner_solver} takes at most {limit} nodes, and this graph has "
                 f"{problem.n_nodes:,}. Use the solver 'lowrank'."
             )
-        if warm_start is not None:
-            raise ValueError("The cvxpy solver takes no warm start. Use the solver 'lowrank'.")
+        refuse_warm_start("cvxpy", warm_start)
         import cvxpy as cp
 
-        # The kernel is K = P Z Pᵀ, where Z is the Gram matrix of a spanning tree's edge vectors, each divided
-        # by its length. K is then centred by construction, and Z is far better scaled.
-        P = problem.centred(_tree_paths(problem))
-        B = (P[problem.edges[:, 0]] - P[problem.edges[:, 1]]) / problem.lengths[:, None]
-        C = problem.gram(P)
+        P, B, C = tree_basis(problem)
         scale = np.trace(C)
 
         Z = cp.Variable(C.shape, PSD=True)
         variance = cp.sum(cp.multiply(C / scale, Z))
-        no_edge_too_long = _outer_products(B) @ cp.vec(Z, order="C") <= 1
-        program = cp.Problem(cp.Maximize(variance), [no_edge_too_long])
+        sq_stretches = _outer_products(B) @ cp.vec(Z, order="C")
+        constraints = [sq_stretches <= 1]
+        if problem.min_lengths is not None:
+            # Scaling cannot bring an inexact answer inside a band, so aim a little inside it.
+            floor = problem.sq_stretch_limits[1]
+            constraints.append(sq_stretches >= floor + np.minimum(_BAND_MARGIN * run.tol, (1 - floor) / 2))
+        program = cp.Problem(cp.Maximize(variance), constraints)
 
         try:
             program.get_problem_data(inner_solver)
@@ -73,31 +74,20 @@ class Reference:
                 # Tiny negative eigenvalues can hide large violations, so only the positive part counts.
                 values, vectors = np.linalg.eigh(Z.value)
                 run.offer_coordinates(P @ vectors * np.sqrt(np.maximum(values, 0.0)))
-                multipliers = np.maximum(no_edge_too_long.dual_value, 0.0)
-                multipliers += _WEIGHT_FLOOR * run.tol * multipliers.mean()
+            # Of an infeasible program, these are the ray that proves it.
+            if constraints[0].dual_value is not None:
+                multipliers = problem.sides @ np.maximum([each.dual_value for each in constraints], 0.0)
+                multipliers += _WEIGHT_FLOOR * run.tol * abs(multipliers.mean())
                 run.offer_weights(scale * multipliers / problem.sq_lengths)
                 run.certify()
-            run.report(rank=len(C))
-            if reason := run.reason_to_stop():
+            if reason := run.end_iteration(rank=len(C)):
                 return reason
         return Status.MAX_ITER if inner_solver == "SCS" else Status.STALLED
 
 
-def _tree_paths(problem: Problem) -> np.ndarray:
-    """Row ``i`` holds the lengths of the minimum spanning tree's edges between node 0 and node ``i``."""
-    adjacency = problem.adjacency()
-    order, parents = breadth_first_order(minimum_spanning_tree(adjacency), 0, directed=False)
-    paths = np.zeros((problem.n_nodes, problem.n_nodes - 1))
-    for column, node in enumerate(order[1:]):
-        paths[node] = paths[parents[node]]
-        paths[node, column] = adjacency[node, parents[node]]
-    return paths
-
-
-def _outer_products(rows: np.ndarray) -> sp.csr_array:
-    """Each row's ``b bᵀ``, flattened. Only the tree edges between an edge's ends appear in it."""
-    sparse_rows = sp.csr_array(rows)
-    return sp.vstack([sp.kron(sparse_rows[[row]], sparse_rows[[row]]) for row in range(len(rows))], "csr")
+def _outer_products(rows: sp.csr_array) -> sp.csr_array:
+    """Each row's ``bᵀ b``, flattened."""
+    return sp.vstack([sp.kron(rows[[row]], rows[[row]]) for row in range(rows.shape[0])], "csr")
 
 
 def _settings(inner_solver: str, run: Run) -> dict[str, Any]:

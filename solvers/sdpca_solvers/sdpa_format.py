@@ -14,14 +14,19 @@ def write_problem(stream: IO[bytes], problem: Problem, *, relative_rows: bool) -
     """Write: maximise ``tr(C X)`` subject to ``tr(A_e X) + slack_e = length_e²`` and ``X ⪰ 0``.
 
     ``X`` is the Gram matrix of the other nodes with node 0 at the origin. Unlike a centring constraint, that
-    leaves the feasible set an interior. With ``relative_rows`` each row is divided by its right side.
+    leaves the feasible set an interior. With ``relative_rows`` each row is divided by ``length_e²``.
+    A band adds a second run of rows, ``tr(A_e X) − slack = min_length_e²``.
     """
     n, m = problem.n_nodes, problem.n_edges
     if not 2 <= n <= MAX_NODES:
         raise ValueError(f"SDPA export takes 2 to {MAX_NODES:,} distinct nodes, and this graph has {n:,}.")
     row_scales = 1 / problem.sq_lengths if relative_rows else np.ones(m)
-    stream.write(f'"Maximum Variance Unfolding, sdpca export format 1\n{m}\n2\n{n - 1} {-m}\n'.encode())
-    np.savetxt(stream, [problem.sq_lengths * row_scales], fmt="%.17g")
+    right_sides = problem.sq_stretch_limits * (problem.sq_lengths * row_scales)
+    n_rows = right_sides.size
+    stream.write(
+        f'"Maximum Variance Unfolding, sdpca export format 1\n{n_rows}\n2\n{n - 1} {-n_rows}\n'.encode()
+    )
+    np.savetxt(stream, [right_sides.ravel()], fmt="%.17g")
 
     def write_entries(*columns: np.ndarray | float) -> None:
         entries = np.column_stack(np.broadcast_arrays(*columns))
@@ -31,8 +36,9 @@ def write_problem(stream: IO[bytes], problem: Problem, *, relative_rows: bool) -
         objective = -problem.mass[node] * problem.mass_share[node:]
         objective[0] += problem.mass[node]
         write_entries(0, 1, node, np.arange(node, n), objective)
-    rows, (i, j) = np.arange(1, m + 1), problem.edges.T
-    write_entries(rows, 1, i, i, row_scales)
-    write_entries(rows, 1, j, j, row_scales)
-    write_entries(rows, 1, i, j, -row_scales)
-    write_entries(rows, 2, rows, rows, 1.0)
+    i, j = problem.edges.T
+    for rows, side in zip(np.arange(1, n_rows + 1).reshape(-1, m), problem.sides, strict=True):
+        write_entries(rows, 1, i, i, row_scales)
+        write_entries(rows, 1, j, j, row_scales)
+        write_entries(rows, 1, i, j, -row_scales)
+        write_entries(rows, 2, rows, rows, side)

@@ -26,7 +26,9 @@ class Status(StrEnum):
 
 
 def relative_gap(lower_bound: float, upper_bound: float) -> float:
-    """``1 - lower_bound / upper_bound``, and 0 when both are 0."""
+    """``1 - lower_bound / upper_bound``: 0 when both are 0, and infinite with no feasible point."""
+    if lower_bound == -np.inf:
+        return np.inf
     return 1.0 - lower_bound / upper_bound if upper_bound > 0 else 0.0
 
 
@@ -34,8 +36,8 @@ def relative_gap(lower_bound: float, upper_bound: float) -> float:
 class Progress:
     """The state of a running solve.
 
-    ``lower_bound`` is always attained by feasible coordinates. ``upper_bound``, and so ``gap``, is a cheap
-    running estimate unless ``certified`` is true.
+    ``lower_bound`` is attained by feasible coordinates, or is ``-inf`` while none are known. ``upper_bound``,
+    and so ``gap``, is a cheap running estimate unless ``certified`` is true.
     """
 
     iteration: int
@@ -63,7 +65,7 @@ class WarmStart(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Solution:
-    """A feasible embedding, and bounds on the largest variance that any embedding can reach.
+    """An embedding, and bounds on the largest variance that any embedding can reach.
 
     Attributes
     ----------
@@ -76,6 +78,8 @@ class Solution:
         Of the learned kernel, descending.
     lower_bound, upper_bound : float
         The optimum lies between them. ``lower_bound`` is the summed squared norm of ``coordinates``.
+        With equality constraints it is ``-inf`` if they leave some edge too short, and ``upper_bound`` is
+        ``-inf`` if the multipliers prove that every embedding would.
     status : Status
     certificate : {"factorised", "estimated"}
         Whether the eigenvalue behind ``upper_bound`` was confirmed by a factorisation, or only estimated

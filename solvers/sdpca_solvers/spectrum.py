@@ -1,5 +1,6 @@
 """The low end of the spectrum of ``L(w)``, on centred vectors and relative to the nodes' mass."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
-from sdpca_solvers.linalg.laplacian import Factor, scalar_laplacian, scalar_product
+from sdpca_solvers.linalg.laplacian import scalar_laplacian, scalar_product
 from sdpca_solvers.problem import Problem
 
 # About a minute of one core.
@@ -23,6 +24,9 @@ class Modes(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray
     residuals: np.ndarray  # Each value has an eigenvalue within this distance.
+
+    def first(self, count: int) -> "Modes":
+        return Modes(self.values[:count], self.vectors[:, :count], self.residuals[:count])
 
 
 class Spectrum:
@@ -46,6 +50,13 @@ class Spectrum:
         laplacian = scalar_laplacian(self._problem.edges, weights)
         return self.complete_factor.count_nonpositive(laplacian, -level * self._problem.mass) == 1
 
+    def preconditioner(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Roughly the inverse of ``L(|weights|)``, for columns. It lasts until the next call on this object."""
+        problem = self._problem
+        factor = self.complete_factor if self.can_factorise else IncompleteFactor(problem.n_nodes, 1)
+        factor.update(scalar_laplacian(problem.edges, np.abs(weights)), _PRECONDITIONER_SHIFT * problem.mass)
+        return factor.solve_columns
+
     def within(self, weights: np.ndarray, columns: np.ndarray, n_modes: int | None = None) -> Modes:
         """The best approximations to the lowest modes in the span of ``columns`` (Rayleigh-Ritz)."""
         return self._rayleigh_ritz(weights, self._orthonormal(columns), n_modes)[0]
@@ -66,17 +77,13 @@ class Spectrum:
         ``tolerance``. The weights should be scaled so that the lowest value is of order 1.
         """
         problem = self._problem
-        factor: Factor = self.complete_factor if self.can_factorise else IncompleteFactor(problem.n_nodes, 1)
-        factor.update(scalar_laplacian(problem.edges, weights), _PRECONDITIONER_SHIFT * problem.mass)
+        precondition = self.preconditioner(weights)
         fixed = guess[:, :0] if excluded is None else self._orthonormal(excluded)
         start = np.c_[guess, self._rng.standard_normal((problem.n_nodes, n_random))]
         modes, residuals = self._rayleigh_ritz(weights, self._orthonormal(start, fixed), None, fixed)
         previous = modes.vectors[:, :0]
         for _ in range(max_steps if len(modes.values) else 0):
-            corrections = np.empty((len(modes.values), problem.n_nodes, 1))
-            for residual, correction in zip(residuals.T, corrections, strict=True):
-                factor.solve(residual[:, None], correction)
-            fresh = self._orthonormal(np.c_[corrections[..., 0].T, previous], np.c_[fixed, modes.vectors])
+            fresh = self._orthonormal(np.c_[precondition(residuals), previous], np.c_[fixed, modes.vectors])
             previous, values = modes.vectors, modes.values
             modes, residuals = self._rayleigh_ritz(weights, np.c_[previous, fresh], len(values), fixed)
             settled = np.all(values - modes.values <= tolerance * values)

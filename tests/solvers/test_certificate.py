@@ -9,7 +9,7 @@ from sdpca import Graph, Status, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
 from sdpca.graph.merging import merge
 from sdpca_solvers import spectrum as spectrum_module
-from sdpca_solvers.certificate import feasible_axes, upper_bound
+from sdpca_solvers.certificate import fitted, upper_bound
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.spectrum import Modes, Spectrum
 
@@ -63,7 +63,7 @@ def test_the_bound_covers_the_room_inside_merged_groups():
 
 def test_any_coordinates_are_made_just_feasible():
     problem, *_ = random_case(0)
-    coordinates = feasible_axes(problem, 5 + np.random.default_rng(0).normal(size=(problem.n_nodes, 3)))
+    coordinates = fitted(problem, 5 + np.random.default_rng(0).normal(size=(problem.n_nodes, 3))).coordinates
     ratios = np.linalg.norm(np.subtract(*coordinates[problem.edges.T]), axis=1) / problem.lengths
     assert 1 - 1e-12 <= ratios.max() <= 1 + 1e-15
     np.testing.assert_allclose(problem.mass @ coordinates, 0, atol=1e-12)

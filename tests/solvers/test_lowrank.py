@@ -7,13 +7,13 @@ import pytest
 from sdpca import Graph, Status, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
 from sdpca.graph.merging import merge
+from sdpca_solvers import backend
 from sdpca_solvers import run as run_module
 from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
-from sdpca_solvers.lowrank import backend
 from sdpca_solvers.lowrank.iterate import interior_iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
-from sdpca_solvers.lowrank.repair import repaired
+from sdpca_solvers.repair import repaired
 from sdpca_solvers.spectrum import Spectrum
 
 
@@ -48,7 +48,8 @@ def test_the_newton_direction_cancels_the_residual_to_first_order():
             (centring + centring.T) / 2 - axis_target * np.linalg.inv(problem.gram(start[0])),
         )
 
-    system = NewtonSystem(problem, 3, CompleteFactor(n, problem.edges, 3), must_stop=lambda: False)
+    direct = backend.choose_backend(problem, Spectrum(problem, rng), 3, "direct")
+    system = NewtonSystem(problem, 3, direct, must_stop=lambda: False)
     system.linearise(iterate)
     system.factorise(theta=1.0)
     direction = system.solve(targets, axis_target, tolerance=1e-28, max_steps=200)
@@ -196,4 +197,4 @@ def test_repair_saves_the_bound_from_one_stray_node():
     coordinates = np.c_[np.cos(angles), np.sin(angles)]
     coordinates[hub] = 0
     coordinates[hub - 1] *= 1.2
-    assert problem.stretch(repaired(problem, coordinates, allowance=1e-3)) ** 2 <= 1 + 1e-3
+    assert problem.stretches(repaired(problem, coordinates, allowance=1e-3)).max() ** 2 <= 1 + 1e-3

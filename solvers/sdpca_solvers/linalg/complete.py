@@ -60,6 +60,11 @@ class CompleteFactor:
         assert self._factor is not None
         out[...] = self._factor.solve(right_side.ravel()).reshape(out.shape)
 
+    def solve_columns(self, columns: np.ndarray) -> np.ndarray:
+        """Apply the inverse of a factor of rank 1 to each column."""
+        assert self._factor is not None
+        return self._factor.solve_many(np.ascontiguousarray(columns))
+
     def count_nonpositive(self, laplacian: BlockLaplacian, shift: np.ndarray) -> int:
         """How many eigenvalues of ``laplacian + diag(shift) ⊗ I`` are not positive, rounding towards more."""
         positive = self._factorise(laplacian, shift, -_ROUNDING).inertia[0]

@@ -72,6 +72,13 @@ class IncompleteFactor:
         _substitute_forwards(self._columns, out)
         _substitute_backwards(self._columns, out)
 
+    def solve_columns(self, columns: np.ndarray) -> np.ndarray:
+        """Apply the inverse of a factor of rank 1 to each column."""
+        solved = np.empty((columns.shape[1], len(columns), 1))
+        for column, out in zip(columns.T, solved, strict=True):
+            self.solve(column[:, None], out)
+        return solved[..., 0].T
+
 
 @njit(cache=True, nogil=True)
 def _load_stiff_edges(laplacian: BlockLaplacian, threshold: float, graph: BlockGraph) -> bool:

@@ -98,4 +98,4 @@ def fill_diagonal_blocks(
         for a in range(rank):
             trace += out[node, a, a]
         for a in range(rank):
-            out[node, a, a] += shift[node] + rounding * trace
+            out[node, a, a] += shift[node] + rounding * abs(trace)

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from sdpca_solvers.backend import Backend
 from sdpca_solvers.linalg.conjugate_gradients import ConjugateGradients
-from sdpca_solvers.linalg.laplacian import BlockLaplacian, Factor, add_block_product
+from sdpca_solvers.linalg.laplacian import BlockLaplacian, add_block_product
 from sdpca_solvers.lowrank.iterate import Iterate, measure_edges
 from sdpca_solvers.problem import Problem
-
-# The block Laplacian is singular along translations; this much mass makes it definite.
-_FACTOR_SHIFT = 0.01
 
 
 class Direction(NamedTuple):
@@ -39,10 +37,12 @@ class NewtonSystem:
     is always convex. The concave term ``−mass·ΔY Z`` of the axes' barrier is left out for the same reason.
     """
 
-    def __init__(self, problem: Problem, rank: int, factor: Factor, must_stop: Callable[[], object]) -> None:
+    def __init__(
+        self, problem: Problem, rank: int, backend: Backend, must_stop: Callable[[], object]
+    ) -> None:
         shape = (problem.n_nodes, rank)
         self._problem = problem
-        self._factor = factor
+        self._backend = backend
         self._solver = ConjugateGradients(shape, must_stop)
         self._mass = np.repeat(problem.mass[:, None], rank, axis=1)
         self._weighted, self._right_side, self._change, self._scratch = (np.empty(shape) for _ in range(4))
@@ -66,7 +66,7 @@ class NewtonSystem:
         """Prepare to solve at the last linearisation."""
         self._theta = theta
         self._inverse_gram = np.linalg.inv(self.gram)
-        self._factor.update(self.laplacian, _FACTOR_SHIFT * self._problem.mass)
+        self._backend.prepare(self.laplacian)
         self._change.fill(0.0)
 
     def solve(
@@ -81,7 +81,7 @@ class NewtonSystem:
         _subtract_tensions(*edge_state, self._right_side)
         is_convex = self._solver.improve(
             self.multiply,
-            self._precondition,
+            self._backend.precondition,
             self._right_side,
             self._change,
             tolerance=tolerance,
@@ -105,10 +105,6 @@ class NewtonSystem:
         self._scratch *= self._theta
         out -= self._scratch
         add_block_product(self.laplacian, change, out)
-
-    def _precondition(self, residual: np.ndarray, out: np.ndarray) -> None:
-        self._factor.solve(residual, out)
-        out -= self._problem.mass_share @ out
 
     def _axis_terms(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``ΔG`` and ``sym(Z ΔG G⁻¹)``."""

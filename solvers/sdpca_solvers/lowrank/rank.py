@@ -36,7 +36,7 @@ def grown(
     # The further a mode is below 1, the further the optimum is, and the more room the iterate needs.
     variance = np.trace(problem.gram(coordinates))
     barrier = max(iterate.complementarity / variance, min(3 * (1 - scouts.values[0]) ** 2, 1.0))
-    sizes = [np.sqrt(barrier) / problem.stretch(vector[:, None]) for vector in vectors.T]
+    sizes = [np.sqrt(barrier) / problem.stretches(vector[:, None]).max() for vector in vectors.T]
     coordinates = np.c_[coordinates, vectors * sizes]
     return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier)
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from sdpca_solvers.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank import rank
-from sdpca_solvers.lowrank.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
-from sdpca_solvers.lowrank.repair import repaired
 from sdpca_solvers.lowrank.step import Stepper
+from sdpca_solvers.progress import ProgressWatch
+from sdpca_solvers.repair import offer_repaired
 from sdpca_solvers.run import Run
-from sdpca_solvers.solution import Status, relative_gap
+from sdpca_solvers.solution import Status
 
 # The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
 _BARRIER_SHARE = 0.4
@@ -21,7 +22,6 @@ _FIRST_PRUNING = 0.03
 # Iterations without progress before the rank is reviewed and systems are solved harder, and before giving up.
 _SLOW = 4
 _STALLED = 25
-_PROGRESS = 0.9
 
 
 class Search:
@@ -39,13 +39,10 @@ class Search:
         run = self._run
         for iteration in range(max_iter + 1):
             # If this proof fails, L(w) has a low mode that the coordinates miss.
-            is_certifying = run.looks_solved()
-            if is_certifying:
-                run.certify()
-            run.report(self._iterate.rank)
-            if reason := run.reason_to_stop():
+            is_certifying = run.looks_decided()
+            if reason := run.end_iteration(self._iterate.rank):
                 return reason
-            if self._idle >= _STALLED:
+            if self._watch.idle >= _STALLED:
                 return Status.STALLED
             if iteration < max_iter:
                 try:
@@ -56,7 +53,7 @@ class Search:
         return Status.MAX_ITER
 
     def _advance(self, suspect_rank: bool) -> None:
-        is_slow = self._idle > 0 and self._idle % _SLOW == 0
+        is_slow = self._watch.idle > 0 and self._watch.idle % _SLOW == 0
         if is_slow:
             self._stepper.try_harder()
         if resized := self._review_rank(is_urgent=suspect_rank or is_slow):
@@ -68,11 +65,10 @@ class Search:
     def _adopt(self, iterate: Iterate) -> None:
         run, problem = self._run, self._run.problem
         backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
-        system = NewtonSystem(problem, iterate.rank, backend.factor, run.reason_to_stop)
+        system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
         self._iterate = iterate
         self._stepper = Stepper(system, backend, problem.n_edges)
-        self._best_error = np.inf
-        self._idle = 0
+        self._watch = ProgressWatch()
         self._measure()
 
     def _measure(self) -> None:
@@ -88,12 +84,8 @@ class Search:
         upper = iterate.multipliers.sum() / self._modes[0]
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
-        if (room := run.tol - relative_gap(variance, upper)) > 0 and not run.looks_solved():
-            run.offer_coordinates(repaired(run.problem, iterate.coordinates, min(room, run.tol) / 2))
-        error = upper / lower - 1
-        self._idle += 1
-        if error < _PROGRESS * self._best_error:
-            self._best_error, self._idle = error, 0
+        offer_repaired(run, iterate.coordinates, upper)
+        self._watch.idle_after(upper / lower - 1)
 
     def _review_rank(self, is_urgent: bool) -> Iterate | None:
         run, iterate = self._run, self._iterate

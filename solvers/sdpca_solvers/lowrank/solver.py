@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import get_args
 
-import numpy as np
-
+from sdpca_solvers.backend import BackendName
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.lowrank import rank, start
-from sdpca_solvers.lowrank.backend import BackendName
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.search import Search
+from sdpca_solvers.options import check_choice, check_count
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart
 
@@ -33,14 +32,11 @@ class LowRank:
     max_iter: int = 300
 
     def __post_init__(self) -> None:
-        if self.backend not in get_args(BackendName):
-            raise ValueError(f"backend must be one of {get_args(BackendName)}, not {self.backend!r}.")
-        for name in ("rank", "max_rank", "max_iter"):
-            value = getattr(self, name)
-            if not (value is None and name != "max_iter") and not (
-                isinstance(value, int | np.integer) and value > 0
-            ):
-                raise ValueError(f"{name} must be a positive integer, not {value!r}.")
+        check_choice("backend", self.backend, get_args(BackendName))
+        check_count("max_iter", self.max_iter)
+        for name in ("rank", "max_rank"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         max_rank = min(self.max_rank or run.problem.n_nodes, rank.largest_rank(run.problem))

@@ -10,8 +10,6 @@ from sdpca_solvers.solution import WarmStart
 
 _LANDMARKS = 24
 _MAX_FIRST_RANK = 8
-# A graph that takes this many edges to cross is like a curve or a surface, and seldom needs more axes.
-_WIDE_GRAPH = 40
 _MAX_FIRST_RANK_IF_WIDE = 3
 # An axis of the shortest-path layout counts towards the first rank above this share of the largest.
 _NOTABLE_AXIS = 0.02
@@ -31,8 +29,7 @@ def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Gene
     singular_values, rotation = np.sqrt(np.abs(sq_singular_values[::-1])), rotation[:, ::-1]
     if rank is None:
         notable = np.count_nonzero(singular_values > _NOTABLE_AXIS * singular_values[0])
-        is_wide = problem.hops_across > _WIDE_GRAPH
-        rank = int(np.clip(notable, 2, _MAX_FIRST_RANK_IF_WIDE if is_wide else _MAX_FIRST_RANK))
+        rank = int(np.clip(notable, 2, _MAX_FIRST_RANK_IF_WIDE if problem.is_wide else _MAX_FIRST_RANK))
     n_axes = min(rank, np.count_nonzero(singular_values > 1e-6 * singular_values[0]))
     # The landmarks stand for all the mass, which turns singular values into the kernel's eigenvalues.
     scales = unit * (problem.mass.sum() / n_landmarks) ** 0.25 / np.sqrt(singular_values[:n_axes])
@@ -57,7 +54,7 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     run.offer_coordinates(coordinates)
     directions, excess = np.empty((problem.n_edges, coordinates.shape[1])), np.empty(problem.n_edges)
     # The answer may come in other units.
-    coordinates /= problem.stretch(coordinates)
+    coordinates /= problem.stretches(coordinates).max()
     measure_edges(problem.edges, problem.lengths, coordinates, directions, excess)
     lowest = 0.0 if weights is None else run.spectrum.within(weights, coordinates).values[0]
     if weights is None or not lowest > 0:

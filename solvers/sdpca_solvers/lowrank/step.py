@@ -1,10 +1,9 @@
 """One safeguarded predictor-corrector step."""
 
 import numpy as np
-import scipy.linalg
-from numba import njit
 
-from sdpca_solvers.lowrank.backend import Backend
+from sdpca_solvers.backend import Backend
+from sdpca_solvers.linalg.boundary import step_to_singular, step_to_zero
 from sdpca_solvers.lowrank.iterate import AXIS_BARRIER, Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
 
@@ -50,8 +49,8 @@ class Stepper:
 
         targets.fill(0.0)
         affine = system.solve(targets, 0.0, tolerance=tolerance, max_steps=backend.predictor_steps)
-        primal = min(_to_boundary(slacks, affine.slacks), 1.0)
-        dual = min(_to_boundary(multipliers, affine.multipliers), 1.0)
+        primal = min(step_to_zero(slacks, affine.slacks), 1.0)
+        dual = min(step_to_zero(multipliers, affine.multipliers), 1.0)
         reached = (
             complementarity
             + primal * (affine.slacks @ multipliers)
@@ -76,13 +75,13 @@ class Stepper:
         trusted_move = _LARGEST_MOVE * np.sqrt(1 + max(system.excess.max(), 0.0))
         primal = min(
             1.0,
-            _TO_BOUNDARY * _to_boundary(slacks, step.slacks),
+            _TO_BOUNDARY * step_to_zero(slacks, step.slacks),
             # G is quadratic in Y: an axis reaches zero when the first-order change is twice its variance.
-            _TO_BOUNDARY * _to_singular(2 * system.gram, step.gram),
+            _TO_BOUNDARY * step_to_singular(2 * system.gram, step.gram),
             trusted_move / max(step.largest_move, trusted_move),
         )
-        dual = min(1.0, _TO_BOUNDARY * _to_boundary(multipliers, step.multipliers))
-        axial = min(1.0, _TO_BOUNDARY * _to_singular(iterate.axis_multipliers, step.axis_multipliers))
+        dual = min(1.0, _TO_BOUNDARY * step_to_zero(multipliers, step.multipliers))
+        axial = min(1.0, _TO_BOUNDARY * step_to_singular(iterate.axis_multipliers, step.axis_multipliers))
         for variable, change, length in (
             (iterate.coordinates, step.coordinates, primal),
             (slacks, step.slacks, primal),
@@ -94,19 +93,3 @@ class Stepper:
 
         in_trouble = not step.is_convex or min(primal, dual) < _SHORT_STEP
         self._damping = 4 * damping if in_trouble else damping / 4
-
-
-@njit(cache=True, nogil=True)
-def _to_boundary(values: np.ndarray, changes: np.ndarray) -> float:
-    """The longest step that keeps all the values positive."""
-    longest = np.inf
-    for index in range(len(values)):
-        if values[index] + longest * changes[index] < 0:
-            longest = -values[index] / changes[index]
-    return longest
-
-
-def _to_singular(matrix: np.ndarray, change: np.ndarray) -> float:
-    """The longest step that keeps the matrix positive definite."""
-    fastest_fall = -scipy.linalg.eigvalsh(change, matrix, check_finite=False)[0]
-    return 1 / fastest_fall if fastest_fall > 0 else np.inf

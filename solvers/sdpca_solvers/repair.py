@@ -4,8 +4,17 @@ import numpy as np
 from numba import njit
 
 from sdpca_solvers.problem import Problem
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import relative_gap
 
 _SWEEPS = 40
+
+
+def offer_repaired(run: Run, coordinates: np.ndarray, upper: float) -> None:
+    """Offer a repaired copy, if stretched edges are all that keep ``upper`` from being near enough."""
+    room = run.tol - relative_gap(np.trace(run.problem.gram(coordinates)), upper)
+    if room > 0 and not run.looks_decided():
+        run.offer_coordinates(repaired(run.problem, coordinates, allowance=min(room, run.tol) / 2))
 
 
 def repaired(problem: Problem, coordinates: np.ndarray, allowance: float) -> np.ndarray:

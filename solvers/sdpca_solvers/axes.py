@@ -1,0 +1,28 @@
+"""Presenting an embedding: principal axes first, and no more of them than matter."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from sdpca_solvers.certificate import Embedding, fitted, measured
+from sdpca_solvers.problem import Problem
+
+
+def principal_axes(
+    problem: Problem, embedding: Embedding, least_variance: float
+) -> tuple[Embedding, np.ndarray]:
+    """The fewest axes that hold ``least_variance`` and leave no edge shorter than it may be, with their variances."""
+    rotation = np.linalg.eigh(problem.gram(embedding.coordinates))[1][:, ::-1]
+    whole = fitted(problem, embedding.coordinates @ rotation)
+
+    def leading(rank: int) -> Embedding:
+        coordinates = np.ascontiguousarray(whole.coordinates[:, :rank])
+        return measured(problem, coordinates, problem.stretches(coordinates))
+
+    def is_enough(rank: int) -> bool:
+        part = leading(rank)
+        return part.variance >= least_variance and part.shortfall <= whole.shortfall
+
+    kept = leading(1 + bisect_left(range(1, len(rotation)), True, key=is_enough))
+    # Rounding can swap axes of equal variance.
+    return kept, np.minimum.accumulate(problem.mass @ kept.coordinates**2)

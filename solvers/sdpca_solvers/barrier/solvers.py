@@ -1,0 +1,71 @@
+"""The barrier solvers' options and entry points."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sdpca_solvers.barrier import newton, plain, stochastic
+from sdpca_solvers.barrier.dense import bytes_needed
+from sdpca_solvers.linalg.threads import sparse_threading
+from sdpca_solvers.options import check_choice, check_count, refuse_warm_start
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import Status, WarmStart
+
+MAX_DENSE_BYTES = 4e9
+
+DenseScheme = Literal["newton", "inverse-update"]
+SparseScheme = Literal["deflated", "columns"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Barrier:
+    """The dense solver. ``scheme="inverse-update"`` is a baseline: gradient descent with a kept inverse."""
+
+    scheme: DenseScheme = "newton"
+    max_iter: int = 200
+
+    def __post_init__(self) -> None:
+        check_choice("scheme", self.scheme, get_args(DenseScheme))
+        check_count("max_iter", self.max_iter)
+
+    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
+        problem = run.problem
+        refuse_warm_start("barrier", warm_start)
+        if (needed := bytes_needed(problem)) > MAX_DENSE_BYTES:
+            raise ValueError(
+                f"The barrier solver would need about {needed / 1e9:,.1f} GB for {problem.n_nodes:,} nodes and "
+                f"{problem.n_edges:,} edges, above its limit of {MAX_DENSE_BYTES / 1e9:g} GB. "
+                "Use the solver 'lowrank'."
+            )
+        if self.scheme == "newton":
+            return newton.follow_path(run, self.max_iter)
+        _refuse_band(run, f"The scheme {self.scheme!r}")
+        return plain.descend_with_kept_inverse(run, self.max_iter)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BarrierCG:
+    """The sparse solver, which solves ``n_probes`` systems by conjugate gradients for each gradient.
+
+    ``scheme="columns"`` is a baseline: gradient descent on that many sampled edges at a time.
+    """
+
+    scheme: SparseScheme = "deflated"
+    n_probes: int = 16
+    max_iter: int = 500
+
+    def __post_init__(self) -> None:
+        check_choice("scheme", self.scheme, get_args(SparseScheme))
+        check_count("n_probes", self.n_probes)
+        check_count("max_iter", self.max_iter)
+
+    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
+        refuse_warm_start("barrier-cg", warm_start)
+        _refuse_band(run, "The solver 'barrier-cg'")
+        method = stochastic.follow_path if self.scheme == "deflated" else plain.descend_by_columns
+        with sparse_threading():
+            return method(run, self.n_probes, self.max_iter)
+
+
+def _refuse_band(run: Run, subject: str) -> None:
+    if run.problem.min_lengths is not None:
+        raise ValueError(f"{subject} takes no equality constraints. Use the solver 'auto'.")

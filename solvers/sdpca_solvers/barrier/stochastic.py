@@ -1,0 +1,167 @@
+"""Newton-like steps on the dual barrier from sampled gradients, in memory proportional to the graph.
+
+The barrier is ``dᵀw/μ − log det S − Σ log w``, with the terms of the lowest eigenvalues of ``S`` counted
+``emphasis`` times. Counted once, those eigenvalues sit about ``1/n_edges`` from zero on the central path, and
+steps that keep them positive shrink like ``1/√n_nodes``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sdpca_solvers.backend import choose_backend
+from sdpca_solvers.barrier.dual_point import DualPoint, first_weights, low_modes
+from sdpca_solvers.linalg.boundary import step_to_zero
+from sdpca_solvers.linalg.conjugate_gradients import ConjugateGradients
+from sdpca_solvers.linalg.laplacian import BlockLaplacian, add_block_product
+from sdpca_solvers.progress import ProgressWatch
+from sdpca_solvers.repair import offer_repaired
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import Status
+from sdpca_solvers.spectrum import Modes
+
+MAX_EXACT_MODES = 48
+
+# The exact modes together weigh this much against the rest of the barrier.
+_MODE_BARRIER = 0.3
+# Modes tracked beyond the exact ones, to see the next one coming.
+_SPARE_MODES = 2
+# A mode is treated exactly once its distance above 1 is below this many times the barrier's share of the
+# objective, and below _FAR_MODE.
+_NEAR_MODE = 30
+_FAR_MODE = 0.2
+# Shares of the way to the boundary. Steps much closer to a singular S jam against it.
+_TO_SINGULAR = 0.6
+_TO_ZERO = 0.9
+_LONG_STEP = 0.4
+_DECREASE = 0.6
+_LEAST_BARRIER_SHARE = 0.1
+_PROBE_TOLERANCE = 1e-2
+_STALLED = 60
+
+
+def gradient(point: DualPoint, rest: np.ndarray, mu: float, emphasis: float) -> np.ndarray:
+    """Of the barrier, given ``rest``: each edge's ``b R bᵀ``, or an unbiased sample of it."""
+    exact = np.einsum("ek,ek->e", point.BZ, point.BZ)
+    return point.problem.sq_lengths / mu - emphasis * exact - rest - 1 / point.weights
+
+
+class Step(NamedTuple):
+    weights: np.ndarray
+    coordinates: np.ndarray  # the primal point that this step implies
+    fastest_fall: float  # of an exact mode, as a share of its distance from the boundary
+
+
+class NewtonModel:
+    """Steps for a fixed number of exact modes.
+
+    With ``a = B Z``, the Hessian is modelled as ``D + emphasis·(a aᵀ) ∘ (B (Z Zᵀ + 2R) Bᵀ)``: exact on the
+    modes and on their coupling to the rest, and a diagonal ``D`` for what remains. By Woodbury's identity its
+    inverse needs one solve with a block Laplacian, in an unknown ``X`` shaped like ``Z``.
+    """
+
+    def __init__(self, run: Run, n_modes: int) -> None:
+        problem = run.problem
+        self.n_modes = n_modes
+        self.emphasis = max(_MODE_BARRIER * (problem.n_nodes + problem.n_edges) / n_modes, 1.0)
+        self._backend = choose_backend(problem, run.spectrum, n_modes, "auto")
+        self._solver = ConjugateGradients((problem.n_nodes, n_modes), run.reason_to_stop)
+
+    def step(self, point: DualPoint, slope: np.ndarray, diagonal: np.ndarray, mu: float) -> Step:
+        problem, Z, SZ, a = point.problem, point.Z, point.SZ, point.BZ
+        laplacian = BlockLaplacian(problem.edges, point.weights, 2 * self.emphasis / diagonal, a)
+        self._backend.prepare(laplacian)
+
+        def multiply(vector: np.ndarray, out: np.ndarray) -> None:
+            np.subtract(SZ @ (SZ.T @ vector), problem.mass[:, None] * vector, out=out)
+            add_block_product(laplacian, vector, out)
+
+        X = np.zeros(Z.shape)
+        right_side = 2 * (point.B.T @ (a * (slope / diagonal)[:, None]))
+        # An error here is an error in the dual step, so the solve is tighter than the primal solver's.
+        tolerance, max_steps = self._backend.tolerance / 1000, 4 * self._backend.corrector_steps
+        self._solver.improve(
+            multiply, self._backend.precondition, right_side, X, tolerance=tolerance, max_steps=max_steps
+        )
+        change = (self.emphasis * np.einsum("ek,ek->e", a, point.B @ X) - slope) / diagonal
+
+        # The kernel is μ(S⁻¹ − S⁻¹ L(Δw) S⁻¹). On the exact modes that is Z A Zᵀ, A = I − Zᵀ L(Δw) Z.
+        overlap = SZ.T @ X
+        A = np.eye(self.n_modes) + (overlap + overlap.T) / 2
+        values, vectors = np.linalg.eigh(A)
+        kept = values > 0.01
+        columns = (Z @ A + (X - Z @ overlap) / 2) @ (vectors[:, kept] / np.sqrt(values[kept]))
+        return Step(change, np.sqrt(mu * self.emphasis) * columns, values[-1] - 1)
+
+
+def follow_path(run: Run, n_probes: int, max_iter: int) -> Status:
+    problem, spectrum = run.problem, run.spectrum
+    size = problem.n_nodes + problem.n_edges
+    model = NewtonModel(run, min(3 if problem.is_wide else 6, problem.n_nodes - 1))
+    weights, modes = first_weights(problem, spectrum, model.n_modes + _SPARE_MODES)
+    mu = problem.cost(weights) / (2 * size)
+    # Estimates of the edges' primal slacks. Scaling by them, not by μ/w, lets weights fall quickly.
+    slacks = mu / weights
+    watch = ProgressWatch()
+    for iteration in range(max_iter + 1):
+        barrier = mu * size / problem.cost(weights)
+        model, modes = _track_modes(run, weights, modes, model, barrier)
+        if modes.values[0] <= 1:
+            # Only a step that was checked by an estimate can end here. Scaling up restores feasibility.
+            weights = weights * ((1 + barrier) / modes.values[0])
+            modes = spectrum.within(weights, modes.vectors)
+        point = DualPoint(problem, spectrum, weights, modes.first(model.n_modes))
+        rest = point.sample_rest(run.rng, n_probes, _PROBE_TOLERANCE)
+        diagonal = (slacks / mu + np.maximum(rest, 0.0)) / weights
+        step = model.step(point, gradient(point, rest, mu, model.emphasis), diagonal, mu)
+
+        upper = problem.cost(weights) / modes.values[0]
+        run.offer_weights(weights, upper)
+        if step.coordinates.size:
+            run.offer_coordinates(step.coordinates)
+            offer_repaired(run, step.coordinates, upper)
+        if reason := run.end_iteration(model.n_modes):
+            return reason
+        if watch.idle_after(upper / max(run.embedding.variance, 1e-9 * upper) - 1) >= _STALLED:
+            return Status.STALLED
+        if iteration == max_iter:
+            break
+
+        length = _feasible_length(run, weights, modes, step)
+        slack_change = (mu - slacks * (weights + step.weights)) / weights
+        slacks += min(_TO_ZERO * step_to_zero(slacks, slack_change), 1.0) * slack_change
+        weights = weights + length * step.weights
+        if length > _LONG_STEP:
+            mu = max(_DECREASE * mu, _LEAST_BARRIER_SHARE * run.tol * upper / size)
+    return Status.MAX_ITER
+
+
+def _track_modes(
+    run: Run, weights: np.ndarray, modes: Modes, model: NewtonModel, barrier: float
+) -> tuple[NewtonModel, Modes]:
+    """Update the modes, and treat more of them exactly if the next ones have come close to the boundary."""
+    most = min(MAX_EXACT_MODES, run.problem.n_nodes - 1)
+    tolerance = min(np.sqrt(barrier) / 100, 1e-3)
+    n_modes = model.n_modes
+    while True:
+        modes = low_modes(run.spectrum, weights, modes.vectors, n_modes + _SPARE_MODES, tolerance)
+        if n_modes == most or modes.values[n_modes] > 1 + min(_NEAR_MODE * barrier, _FAR_MODE):
+            return (model if n_modes == model.n_modes else NewtonModel(run, n_modes)), modes
+        n_modes = min(n_modes + max(n_modes // 2, 2), most)
+
+
+def _feasible_length(run: Run, weights: np.ndarray, modes: Modes, step: Step) -> float:
+    """The longest step, up to Newton's, that stays well inside the dual cone."""
+    length = min(
+        1.0, _TO_ZERO * step_to_zero(weights, step.weights), _TO_SINGULAR / max(step.fastest_fall, 1e-9)
+    )
+    while length > 1e-9:
+        beyond = weights + length / _TO_SINGULAR * step.weights
+        if run.spectrum.can_factorise:
+            is_inside = run.spectrum.exceeds(beyond, 1.0)
+        else:
+            is_inside = low_modes(run.spectrum, beyond, modes.vectors, 0, tolerance=1e-3).values[0] > 1
+        if is_inside:
+            return length
+        length *= 0.7
+    return 0.0

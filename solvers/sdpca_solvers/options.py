@@ -1,0 +1,22 @@
+"""Checks shared by the solvers' options."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sdpca_solvers.solution import WarmStart
+
+
+def check_count(name: str, value: object) -> None:
+    if not (isinstance(value, int | np.integer) and value > 0):
+        raise ValueError(f"{name} must be a positive integer, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def refuse_warm_start(solver: str, warm_start: WarmStart | None) -> None:
+    if warm_start is not None:
+        raise ValueError(f"The solver {solver!r} takes no warm start. Use the solver 'lowrank'.")
