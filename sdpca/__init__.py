@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from sdpca.graph import Graph, neighbor_graph
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
     from sdpca.unfolding import unfold
-    from sdpca.unfolding.estimator import MVU
+    from sdpca.unfolding.estimator import MVU, SDPCA
+    from sdpca.unfolding.export import write_sdpa
     from sdpca_solvers import Progress, Solution, Status
 
 __all__ = [
     "MVU",
+    "SDPCA",
     "Graph",
     "Progress",
     "Solution",
@@ -20,11 +22,13 @@ __all__ = [
     "neighbor_graph",
     "radius_neighbors",
     "unfold",
+    "write_sdpa",
 ]
 
 # Names load on first use: Numba and scikit-learn take seconds to import, and `sdpca --help` needs neither.
 _HOMES = {
     "MVU": "sdpca.unfolding.estimator",
+    "SDPCA": "sdpca.unfolding.estimator",
     "Graph": "sdpca.graph",
     "Progress": "sdpca_solvers",
     "Solution": "sdpca_solvers",
@@ -33,6 +37,7 @@ _HOMES = {
     "neighbor_graph": "sdpca.graph",
     "radius_neighbors": "sdpca.neighbors",
     "unfold": "sdpca.unfolding",
+    "write_sdpa": "sdpca.unfolding.export",
 }
 
 

@@ -1,6 +1,7 @@
-"""`MVU`, the scikit-learn estimator."""
+"""`MVU` and `SDPCA`, the scikit-learn estimators."""
 
 from collections.abc import Mapping
+from functools import partialmethod
 from typing import Any, Literal, Self
 from warnings import warn
 
@@ -13,11 +14,22 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from sdpca.graph import neighbor_graph
 from sdpca.unfolding.axes import check_n_components, leading_axes
 from sdpca.unfolding.placement import DistancePlacer, PointPlacer
+from sdpca.unfolding.pruning import Unfolding, unfold_pruned
 from sdpca.unfolding.solve import check_options, make_solver, unfold
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.versioning import current_state, versioned_state
 
 _PICKLE_VERSION = 1
+_SOLVING_OPTIONS = (
+    "solver",
+    "tol",
+    "constraints",
+    "max_shrink",
+    "time_limit",
+    "callback",
+    "random_state",
+    "solver_options",
+)
 
 
 class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -33,6 +45,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         As for `unfold`.
     warm_start : Solution, array, bool or None
         As for `unfold`. True starts from the previous fit, if that had as many points.
+    prune_shortcuts : bool
+        Remove the edges that tie distant parts of the data together, and solve again.
 
     Attributes
     ----------
@@ -41,7 +55,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The whole spectrum of the learned kernel, descending; padded with zeros to ``n_components_``.
     n_components_ : int
     graph_ : Graph
-        One node for each row of X.
+        One node for each row of X, and none of the removed shortcuts.
+    removed_shortcuts_ : tuple
+        A record of each edge that pruning removed: its ``nodes``, ``length``, ``detour`` and ``share``.
     solution_ : Solution
         With the bounds, the gap and the status. Any status but "solved" raises a ConvergenceWarning.
     """
@@ -56,6 +72,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         metric: str = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         cliques: bool = False,
+        prune_shortcuts: bool = False,
         constraints: str = "inequality",
         max_shrink: float = 0.01,
         time_limit: float | None = None,
@@ -72,6 +89,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.metric = metric
         self.metric_params = metric_params
         self.cliques = cliques
+        self.prune_shortcuts = prune_shortcuts
         self.constraints = constraints
         self.max_shrink = max_shrink
         self.time_limit = time_limit
@@ -95,19 +113,14 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "n_jobs": self.n_jobs,
         }
         graph = neighbor_graph(X, cliques=self.cliques, **search)
-        solution = unfold(
-            graph,
-            solver=self.solver,
-            tol=self.tol,
-            constraints=self.constraints,
-            max_shrink=self.max_shrink,
-            time_limit=self.time_limit,
-            warm_start=self._start(graph.n_nodes),
-            callback=self.callback,
-            random_state=self.random_state,
-            solver_options=self.solver_options,
+        options = {name: getattr(self, name) for name in _SOLVING_OPTIONS}
+        options["warm_start"] = self._start(graph.n_nodes)
+        self.graph_, self.solution_, self.removed_shortcuts_ = (
+            unfold_pruned(graph, **options)
+            if self.prune_shortcuts
+            else Unfolding(graph, unfold(graph, **options), ())
         )
-        self.graph_, self.solution_ = graph, solution
+        solution = self.solution_
         self.embedding_ = leading_axes(solution, self.n_components)
         self.n_components_ = self._n_features_out = self.embedding_.shape[1]
         n_empty = max(self.n_components_ - len(solution.eigenvalues), 0)
@@ -116,12 +129,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._points = None if self.metric == "precomputed" else X.copy()
         self._prepare_placer()
         if solution.status is not Status.SOLVED:
-            warn(
-                f"The unfolding ended as '{solution.status}' with a gap of {solution.gap:.2g}, above "
-                f"tol={self.tol:g}. The embedding is feasible, but may be that far from the optimum.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            warn(self._describe_failure(), ConvergenceWarning, stacklevel=2)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -136,11 +144,25 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self, "embedding_")
         return self._placer.place(self._validate(X, reset=False), self.embedding_)
 
+    def _describe_failure(self) -> str:
+        solution = self.solution_
+        ending = f"The unfolding ended as '{solution.status}'"
+        if solution.lower_bound > -np.inf:
+            return (
+                f"{ending} with a gap of {solution.gap:.2g}, above tol={self.tol:g}. The embedding is "
+                "feasible, but may be that far from the optimum."
+            )
+        finding = "there is no embedding" if solution.status is Status.INFEASIBLE else "it found no embedding"
+        return (
+            f"{ending}: {finding} that keeps every edge within max_shrink={self.max_shrink:g} of its length. "
+            "In the result, some edges are too short. Raise max_shrink, or use constraints='inequality'."
+        )
+
     def _validate(self, X: Any, reset: bool) -> Any:
         is_precomputed = self.metric == "precomputed"
         X = validate_data(self, X, reset=reset, dtype=np.float64, accept_sparse=is_precomputed and "csr")
         if is_precomputed:
-            check_non_negative(X, "MVU with precomputed distances")
+            check_non_negative(X, f"{type(self).__name__} with precomputed distances")
         return X
 
     def _start(self, n_nodes: int) -> Solution | ArrayLike | None:
@@ -168,6 +190,16 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return versioned_state(state, _PICKLE_VERSION)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__.update(current_state(stored, _PICKLE_VERSION, "MVU"))
+        self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
         if hasattr(self, "embedding_"):
             self._prepare_placer()
+
+
+class SDPCA(MVU):
+    """Semidefinite PCA as first published: `MVU` in which the distances between neighbours are kept.
+
+    The parameters and attributes are those of `MVU`, but ``constraints`` is "equality" by default.
+    """
+
+    # scikit-learn reads the parameters from the signature, so this is MVU's with one default changed.
+    __init__ = partialmethod(MVU.__init__, constraints="equality")

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsRegressor, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sdpca import MVU
+from sdpca import MVU, SDPCA
 from sdpca.datasets import swiss_roll
 
 POINTS, SHEET = swiss_roll(1200)
@@ -106,6 +107,26 @@ def test_an_unfinished_solve_warns():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model = MVU(solver_options={"max_iter": 2}).fit(POINTS[:300])
     assert model.embedding_.shape == (300, 2)
+
+
+def test_sdpca_is_mvu_that_keeps_lengths():
+    assert SDPCA().get_params() == MVU(constraints="equality").get_params()
+    assert clone(SDPCA(3, constraints="inequality")).get_params() == MVU(3).get_params()
+    kept, free = (pickle.loads(pickle.dumps(kind(n_neighbors=4).fit(POINTS[:40]))) for kind in (SDPCA, MVU))
+
+    def least_ratio(model):
+        places, graph = model.solution_.coordinates, model.graph_
+        return np.min(cdist(places, places)[tuple(graph.edges.T)] / graph.lengths)
+
+    assert (type(kept), kept.solution_.status) == (SDPCA, "solved")
+    assert least_ratio(kept) >= 0.99 - 1e-9
+    assert least_ratio(free) < 0.9
+
+
+def test_the_warning_does_not_call_an_impossible_embedding_feasible():
+    distances = np.array([[0, 1, 5], [1, 0, 1], [5, 1, 0]])
+    with pytest.warns(ConvergenceWarning, match="'infeasible': there is no embedding.*too short"):
+        SDPCA(n_neighbors=2, metric="precomputed").fit(distances)
 
 
 def test_warm_start_true_resumes_the_previous_fit():

@@ -1,0 +1,147 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+from sdpca import MVU, Graph, neighbor_graph, unfold
+from sdpca.datasets import holed_roll, swiss_roll, trefoil
+from sdpca.unfolding.pruning import unfold_pruned
+from sdpca.unfolding.shortcuts import find_shortcuts
+
+pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
+
+
+def true_shortcuts(graph, position):
+    """The edges whose ends are far apart on the flat sheet."""
+    apart = np.linalg.norm(np.subtract(*position[graph.edges.T]), axis=1)
+    return {tuple(edge) for edge in graph.edges[apart > 3 * graph.lengths].tolist()}
+
+
+def sphere(rng):
+    points = rng.standard_normal((300, 3))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def noisy_ring(rng):
+    angles = 2 * np.pi * rng.random(300)
+    return np.c_[np.cos(angles), np.sin(angles)] + 0.05 * rng.standard_normal((300, 2))
+
+
+def clusters(rng):
+    return rng.standard_normal((300, 2)) + 6 * rng.standard_normal((5, 2))[rng.integers(5, size=300)]
+
+
+def grid_with_a_link():
+    grid = nx.grid_2d_graph(30, 5)
+    grid.add_edge((6, 2), (23, 2))
+    return Graph.from_networkx(grid)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 8, 9, 147])
+def test_a_roll_loses_exactly_its_shortcuts_and_unrolls(seed, verified_gap):
+    points, position = swiss_roll(500, seed)
+    graph, model = neighbor_graph(points), MVU(prune_shortcuts=True).fit(points)
+    removed = {edge.nodes for edge in model.removed_shortcuts_}
+
+    assert removed == true_shortcuts(graph, position) != set()
+    assert set(map(tuple, model.graph_.edges.tolist())) == set(map(tuple, graph.edges.tolist())) - removed
+    assert verified_gap(model.graph_, model.solution_) <= 1e-3
+    assert model.embedding_.var(axis=0).sum() == pytest.approx(position.var(axis=0).sum(), rel=0.1)
+    assert pickle.loads(pickle.dumps(model)).removed_shortcuts_ == model.removed_shortcuts_
+
+
+def test_pruning_is_off_by_default():
+    points = swiss_roll(500)[0]
+    model = MVU().fit(points)
+
+    assert model.removed_shortcuts_ == ()
+    np.testing.assert_array_equal(model.graph_.edges, neighbor_graph(points).edges)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "sample",
+    [
+        lambda rng: swiss_roll(900, rng)[0],
+        lambda rng: holed_roll(900, rng)[0],
+        lambda rng: trefoil(400, rng)[0],
+        sphere,
+        noisy_ring,
+        clusters,
+    ],
+)
+def test_clean_samples_have_no_suspects(sample, seed):
+    graph = neighbor_graph(sample(np.random.default_rng(seed)), 7)
+    assert find_shortcuts(graph, unfold(graph)) == {}
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        nx.empty_graph(1),
+        nx.path_graph(2),
+        nx.cycle_graph(60),
+        nx.grid_2d_graph(20, 8),
+        nx.balanced_tree(2, 5),
+        nx.barbell_graph(8, 4),
+        nx.ring_of_cliques(12, 5),
+    ],
+)
+def test_clean_networks_lose_no_edge(network):
+    assert unfold_pruned(Graph.from_networkx(network)).removed == ()
+
+
+def test_a_link_of_ordinary_length_is_found_and_measured():
+    graph = grid_with_a_link()
+    solution = unfold(graph)
+    ((position, edge),) = find_shortcuts(graph, solution).items()
+
+    assert [graph.node_names[node] for node in edge.nodes] == [(6, 2), (23, 2)]
+    assert (edge.length, edge.detour) == (1, 17)
+    assert edge.share == pytest.approx(solution.multipliers[position] / solution.multipliers.sum())
+
+
+def test_a_chord_of_a_closed_curve_goes_and_the_curve_stays_closed():
+    ring = nx.circulant_graph(120, [1, 2, 3])
+    edges = np.array([*ring.edges, (10, 70)])
+    steps = np.abs(edges[:, 0] - edges[:, 1])
+    lengths = np.r_[np.minimum(steps, 120 - steps)[:-1], 4.0]
+
+    assert [edge.nodes for edge in unfold_pruned(Graph(120, edges, lengths)).removed] == [(10, 70)]
+
+
+def test_copies_of_a_shortcut_go_with_it():
+    graph = grid_with_a_link()
+    start, end = (graph.node_names.index(name) for name in [(6, 2), (23, 2)])
+    twin = graph.n_nodes
+    edges = np.r_[graph.edges, [(start, twin), (twin, end), (end, start)]]
+    pruned = unfold_pruned(Graph(twin + 1, edges, np.r_[graph.lengths, 0, 1, 1.5]))
+
+    assert {edge.nodes for edge in pruned.removed} == {(start, end), (twin, end), (end, start)}
+    assert connected_components(pruned.graph.to_sparse())[0] == 1
+
+
+def test_the_chosen_solver_and_constraints_give_the_last_answer():
+    pruned = unfold_pruned(grid_with_a_link(), solver="barrier", constraints="equality", tol=1e-2)
+    lengths = np.linalg.norm(np.subtract(*pruned.solution.coordinates[pruned.graph.edges.T]), axis=1)
+
+    assert (len(pruned.removed), pruned.solution.solver, pruned.solution.status) == (1, "barrier", "solved")
+    assert lengths.min() >= 0.99 - 1e-6
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [({"callback": lambda _: True}, "cancelled"), ({"time_limit": 0}, "time_limit")]
+)
+def test_an_unfinished_solve_removes_nothing(options, status):
+    pruned = unfold_pruned(grid_with_a_link(), **options)
+    assert (pruned.removed, pruned.solution.status) == ((), status)
+
+
+def test_ctrl_c_between_solves_is_not_passed_off_as_finished(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sdpca.unfolding.pruning.find_shortcuts", interrupt)
+    assert unfold_pruned(grid_with_a_link()).solution.status == "cancelled"
