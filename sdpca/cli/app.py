@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from sdpca.cli.compare import compare
 from sdpca.cli.demo import demo
 from sdpca.cli.embed import embed
+from sdpca.cli.export import export
 from sdpca.cli.printing import print_note
 
 _BAD_INPUT = 2
@@ -16,6 +18,8 @@ app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.command()(embed)
+app.command()(compare)
+app.command()(export)
 app.command()(demo)
 
 

@@ -35,6 +35,7 @@ def demo(
                 n_features=example.points.shape[1],
                 label=Column(example.label_name, [f"{value:g}" for value in example.labels]),
                 tol=DEFAULT_TOL,
+                find_suspects=True,
             )
         runs.append(run)
         if run.solution.status == "cancelled":

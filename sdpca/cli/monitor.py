@@ -28,18 +28,20 @@ class Monitor:
         self._live_line = live_line
         self._shown: list[str] = []
         self._last_printed: Progress | None = None
+        self._prefix = ""
 
     def show_stage(self, stage: str) -> None:
         if self._live_line:
             self._live_line.update(stage)
 
+    def start_solver(self, name: str) -> None:
+        """Name the solver in the lines that follow."""
+        self._prefix, self._last_printed = f"{name}: ", None
+        self.show_stage(f"{name}: starting")
+
     def show_progress(self, progress: "Progress") -> None:
         self.show_warnings()
-        gap = f"{progress.gap:.2e}" if math.isfinite(progress.upper_bound) else "unknown"
-        line = (
-            f"iteration {progress.iteration}: gap {gap}{'' if progress.certified else ' (estimate)'}, "
-            f"variance {progress.lower_bound:.6g}, rank {progress.rank}, {progress.seconds:.1f} s"
-        )
+        line = f"{self._prefix}iteration {progress.iteration}: {_state(progress)}, {progress.seconds:.1f} s"
         if self._live_line:
             self._live_line.update(line)
         elif self._is_news(progress):
@@ -50,6 +52,7 @@ class Monitor:
         last = self._last_printed
         return (
             last is None
+            or progress.iteration < last.iteration
             or progress.seconds >= last.seconds + _SECONDS_BETWEEN_LINES
             or progress.gap < last.gap / 10
             or progress.certified > last.certified
@@ -63,6 +66,14 @@ class Monitor:
                 self._shown.append(message)
                 print_note("warning", message)
         return tuple(self._shown)
+
+
+def _state(progress: "Progress") -> str:
+    if progress.lower_bound == -math.inf:
+        return f"no feasible embedding yet, rank {progress.rank}"
+    gap = f"{progress.gap:.2e}" if math.isfinite(progress.upper_bound) else "unknown"
+    estimate = "" if progress.certified else " (estimate)"
+    return f"gap {gap}{estimate}, variance {progress.lower_bound:.6g}, rank {progress.rank}"
 
 
 @contextmanager

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 DEFAULT_TOL = 1e-3
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")]
+SolverName = Literal["lowrank", "barrier", "barrier-cg", "cvxpy"]
 
 
 def positive(value: float | None) -> float | None:
@@ -24,6 +24,18 @@ def fraction(value: float) -> float:
     return value
 
 
+def share(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise typer.BadParameter(f"{value} is not a share from 0 to 1.")
+    return value
+
+
+def constraint_options(constraints: str, max_shrink: float | None) -> dict[str, Any]:
+    if max_shrink is not None and constraints != "equality":
+        raise ValueError("--max-shrink needs --constraints equality.")
+    return {"constraints": constraints} | ({} if max_shrink is None else {"max_shrink": max_shrink})
+
+
 def html_path(path: Path | None) -> Path | None:
     return path and with_suffix_among(path, (".html", ".htm"))
 
@@ -32,3 +44,21 @@ def with_suffix_among(path: Path, suffixes: Sequence[str]) -> Path:
     if path.suffix.lower() not in suffixes:
         raise typer.BadParameter(f"{path} must end in {' or '.join(suffixes)}.")
     return path
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE", callback=html_path, help="Also write an offline HTML report.")
+]
+Constraints = Annotated[
+    Literal["inequality", "equality"],
+    typer.Option(case_sensitive=False, help="Whether edges may shrink freely, or must keep their lengths."),
+]
+MaxShrink = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SHARE", callback=share, help="What an edge may lose under equality. [default: 0.01]"
+    ),
+]
+Tol = Annotated[float, typer.Option(metavar="GAP", callback=fraction, help="The gap at which to stop.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the solver's random choices.")]

@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sdpca.graph import Graph
     from sdpca.report import Run
+    from sdpca.report.comparison import Comparison
+
+_TEXT_COLUMNS = 2
 
 
 def print_note(kind: str, message: str) -> None:
@@ -24,14 +28,33 @@ def print_verdicts(runs: Sequence["Run"], written: Iterable[Path]) -> None:
     lines = []
     for run in runs:
         headline, details, _ = verdict(run)
-        features = "" if run.n_features is None else f", {run.n_features:,} features"
-        lines.append(f"{run.title}: {run.graph.n_nodes:,} points{features}, {len(run.graph.edges):,} edges")
-        lines += [headline, *details]
-    lines += [f"Wrote {path}" for path in written]
-    text = "".join(_one_line(line) + "\n" for line in lines)
+        lines += [_heading(run.title, run.graph, run.n_features), headline, *details]
+    print_lines(lines, written)
+
+
+def print_comparison(comparison: "Comparison", written: Iterable[Path]) -> None:
+    from sdpca.report.comparison import COLUMNS
+
+    rows = [COLUMNS, *comparison.rows]
+    formats = [
+        f"{'<' if position < _TEXT_COLUMNS else '>'}{max(map(len, column))}"
+        for position, column in enumerate(zip(*rows, strict=True))
+    ]
+    table = ["  ".join(map(format, row, formats)) for row in rows]
+    heading = _heading(comparison.title, comparison.task.graph, comparison.n_features)
+    print_lines([heading, comparison.headline, "", *table, "", *comparison.notes], written)
+
+
+def print_lines(lines: Iterable[str], written: Iterable[Path]) -> None:
+    text = "".join(_one_line(line) + "\n" for line in [*lines, *(f"Wrote {path}" for path in written)])
     # The work is done by now, and a name that the terminal cannot show must not spoil it.
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _heading(title: str, graph: "Graph", n_features: int | None) -> str:
+    features = "" if n_features is None else f", {n_features:,} features"
+    return f"{title}: {graph.n_nodes:,} points{features}, {len(graph.edges):,} edges"
 
 
 def _one_line(text: str) -> str:

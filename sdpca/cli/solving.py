@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sdpca.io import Column
     from sdpca.report import Run
 
-_TOLERANCE_NOT_REACHED = 3
+TOLERANCE_NOT_REACHED = 3
 
 
 def solve(
@@ -22,13 +22,24 @@ def solve(
     label: "Column | None",
     tol: float,
     n_components: int | Literal["auto"] = 2,
-    **solver_options: Any,
+    prune_shortcuts: bool = False,
+    find_suspects: bool,
+    **options: Any,
 ) -> "Run":
     from sdpca.report import Run
     from sdpca.unfolding import leading_axes, unfold
+    from sdpca.unfolding.pruning import Unfolding, unfold_pruned
+    from sdpca.unfolding.shortcuts import find_shortcuts
 
     monitor.show_stage("Starting the solver (the first run also compiles it)")
-    solution = unfold(graph, tol=tol, callback=monitor.show_progress, **solver_options)
+    options |= {"tol": tol, "callback": monitor.show_progress}
+    graph, solution, removed = (
+        unfold_pruned(graph, **options) if prune_shortcuts else Unfolding(graph, unfold(graph, **options), ())
+    )
+    suspects = {}
+    if find_suspects and solution.status != "cancelled":
+        monitor.show_stage("Looking for shortcuts")
+        suspects = find_shortcuts(graph, solution)
     return Run(
         title=title,
         n_features=n_features,
@@ -37,9 +48,12 @@ def solve(
         solution=solution,
         embedding=leading_axes(solution, n_components),
         label=label,
+        suspects=tuple(suspects.values()),
+        removed=removed,
         warnings=monitor.show_warnings(),
+        **{name: options[name] for name in ("constraints", "max_shrink") if name in options},
     )
 
 
 def exit_code(runs: Sequence["Run"]) -> int:
-    return 0 if all(run.solution.status == "solved" for run in runs) else _TOLERANCE_NOT_REACHED
+    return 0 if all(run.solution.status == "solved" for run in runs) else TOLERANCE_NOT_REACHED

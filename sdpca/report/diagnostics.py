@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sdpca.graph import Graph
-from sdpca.report.figure import ACCENT, MUTED, SECOND, Figure, layout, titled
+from sdpca.report.figure import ACCENT, MUTED, SECOND, Figure, gap_axis, layout, titled, tolerance_line
 from sdpca.report.run import Run
 
 _SHRINKAGE_BINS = 25
@@ -53,23 +53,20 @@ def convergence_figure(run: Run) -> Figure:
             "hovertemplate": "Iteration %{x}: gap %{y:.2e}<br>%{text}<extra></extra>",
         }
 
-    tolerance = {
-        "type": "scatter",
-        "name": "Tolerance",
-        "mode": "lines",
-        "x": [0, max((step.iteration for step in history), default=0) + 1],
-        "y": [run.tol, run.tol],
-        "line": {"color": MUTED, "dash": "dash"},
-        "hoverinfo": "y",
-    }
+    tolerance = tolerance_line(run.tol, 0, max((step.iteration for step in history), default=0) + 1)
+    caption = (
+        "The gap is the share of the optimum that may still be missing. The solver steers by a cheap "
+        "estimate of it, and checks that estimate before it stops."
+    )
+    if not run.is_feasible:
+        caption = "There is no gap to show without an embedding that meets the constraints."
     estimate_style = {"mode": "lines+markers", "marker": {"size": 4}, "line": {"color": ACCENT}}
     proof_style = {"mode": "markers", "marker": {"size": 10, "color": SECOND}}
     return Figure(
         "Convergence",
-        "The gap is the share of the optimum that may still be missing. The solver steers by a cheap "
-        "estimate of it, and checks that estimate before it stops.",
+        caption,
         [tolerance, gaps("Estimated", False, estimate_style), gaps("Proven", True, proof_style)],
-        layout(titled("Iteration"), titled("Gap", type="log", exponentformat="power", dtick=1)),
+        layout(titled("Iteration"), gap_axis()),
     )
 
 
@@ -79,9 +76,14 @@ def shrinkage_figure(run: Run) -> Figure:
     caption = "No edge has a length to lose."
     if len(whole):
         caption = (
-            f"Edges may shrink, but never stretch. The median edge is {np.median(whole):.1%} shorter than in "
-            f"the input, and {np.median(kept):.1%} shorter in the axes that are kept."
+            f"The median edge is {np.median(whole):.1%} shorter than in the input, and {np.median(kept):.1%} "
+            "shorter in the axes that are kept."
         )
+        if run.constraints == "equality":
+            rule = f"Edges may shrink by {100 * run.max_shrink:.3g}% at most, and the worst loses"
+            caption = f"{rule} {100 * whole.max():.3g}%. {caption}"
+        else:
+            caption = f"Edges may shrink, but never stretch. {caption}"
     return Figure(
         "Edge shrinkage",
         caption,

@@ -7,6 +7,8 @@ from typing import Any
 ACCENT = "#2563a8"
 SECOND = "#e08214"
 MUTED = "#b4bcc6"
+ALARM = "#d11f3a"
+PALETTE = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #222222 #bcbd22 #17becf".split()  # noqa: SIM905
 _LONGEST_TEXT = 60
 
 
@@ -34,6 +36,22 @@ def layout(x_axis: dict[str, Any], y_axis: dict[str, Any], **settings: Any) -> d
 
 def titled(text: str, **settings: Any) -> dict[str, Any]:
     return {"title": {"text": text, "standoff": 10}, **settings}
+
+
+def gap_axis() -> dict[str, Any]:
+    return titled("Gap", type="log", exponentformat="power", dtick=1)
+
+
+def tolerance_line(tol: float, start: float, end: float) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "name": "Tolerance",
+        "mode": "lines",
+        "x": [start, end],
+        "y": [tol, tol],
+        "line": {"color": MUTED, "dash": "dash"},
+        "hoverinfo": "y",
+    }
 
 
 def literal(text: str) -> str:

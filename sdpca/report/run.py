@@ -6,6 +6,7 @@ import numpy as np
 
 from sdpca.graph import Graph
 from sdpca.io import Column
+from sdpca.unfolding.shortcuts import Shortcut
 from sdpca_solvers import Solution
 
 
@@ -21,6 +22,8 @@ class Run:
         None when the input was a graph or distances.
     embedding : (n_nodes, n_components) array
         The leading axes of the solution.
+    suspects, removed : tuple of Shortcut
+        Those found in ``graph``, and those taken out of the input to make it.
     warnings : tuple of str
         What the user was told along the way.
     """
@@ -32,7 +35,20 @@ class Run:
     solution: Solution
     embedding: np.ndarray
     label: Column | None = None
+    constraints: str = "inequality"
+    max_shrink: float = 0.01
+    suspects: tuple[Shortcut, ...] = ()
+    removed: tuple[Shortcut, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    def name_of(self, node: int) -> str:
+        names = self.graph.node_names
+        return f"Row {node + 1}" if names is None else str(names[node])
+
+    @property
+    def is_feasible(self) -> bool:
+        """Under equality constraints, the coordinates may be only the nearest that the solver came."""
+        return self.solution.lower_bound > -np.inf
 
     @property
     def n_components(self) -> int:

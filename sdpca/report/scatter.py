@@ -1,20 +1,21 @@
 """The picture of the embedding, coloured by a label."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sdpca.io import Column
 from sdpca.io.cells import is_missing, is_number
-from sdpca.report.figure import ACCENT, MUTED, Figure, layout, literal, titled
+from sdpca.report.figure import ACCENT, ALARM, MUTED, PALETTE, Figure, layout, literal, titled
 from sdpca.report.run import Run
+from sdpca.unfolding.shortcuts import Shortcut
 
 # More SVG markers than this make a browser slow.
 MAX_DRAWN_POINTS = 10_000
-_COLOURS = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #222222 #bcbd22 #17becf".split()  # noqa: SIM905
 _SYMBOLS = ("circle", "diamond", "cross")
-_MAX_GROUPS = len(_COLOURS) * len(_SYMBOLS)
+_MAX_GROUPS = len(PALETTE) * len(_SYMBOLS)
 
 # The rows to draw, and what sets their trace apart.
 Layer = tuple[np.ndarray, dict[str, Any]]
@@ -23,6 +24,8 @@ Layer = tuple[np.ndarray, dict[str, Any]]
 def embedding_figure(run: Run) -> Figure:
     n_points = run.graph.n_nodes
     caption = "The two leading axes of the unfolding, on one scale."
+    if not run.is_feasible:
+        caption = "The two leading axes of the nearest attempt, which does not meet the constraints."
     drawn = np.arange(n_points)
     if n_points > MAX_DRAWN_POINTS:
         drawn = np.sort(np.random.default_rng(0).choice(n_points, MAX_DRAWN_POINTS, replace=False))
@@ -36,10 +39,16 @@ def embedding_figure(run: Run) -> Figure:
         )
 
     size = float(np.clip(300 / np.sqrt(len(drawn)), 4, 10))
+    traces = [_trace(run, rows, style, size) for rows, style in layers if len(rows)]
+    if run.suspects:
+        traces.append(_edge_trace(run, "Suspected shortcuts", run.suspects, {"color": ALARM, "width": 2}))
+    if run.removed:
+        faint = {"color": ALARM, "width": 1, "dash": "dot"}
+        traces.append(_edge_trace(run, "Removed shortcuts", run.removed, faint))
     return Figure(
         "Embedding",
         caption,
-        [_trace(run, rows, style, size) for rows, style in layers if len(rows)],
+        traces,
         layout(titled("Axis 1"), titled("Axis 2", scaleanchor="x"), legend=_legend(layers)),
     )
 
@@ -79,8 +88,8 @@ def _group_layers(label: Column, drawn: np.ndarray) -> list[Layer]:
     rest = {"name": f"({len(counts) - len(groups):,} rarer values)", "marker": {"color": MUTED}}
     layers: list[Layer] = [(drawn[codes < 0], rest)]
     for index, group in enumerate(groups):
-        symbol, colour = divmod(index, len(_COLOURS))
-        marker = {"color": _COLOURS[colour], "symbol": _SYMBOLS[symbol]}
+        symbol, colour = divmod(index, len(PALETTE))
+        marker = {"color": PALETTE[colour], "symbol": _SYMBOLS[symbol]}
         style = {"name": literal(group) or "(no value)", "marker": marker, "showlegend": True}
         layers.append((drawn[codes == index], style))
     return layers
@@ -97,11 +106,25 @@ def _legend(layers: list[Layer]) -> dict[str, Any]:
     return {"itemsizing": "constant"}
 
 
-def _trace(run: Run, rows: np.ndarray, style: dict[str, Any], size: float) -> dict[str, Any]:
+def _plane(run: Run, rows: np.ndarray) -> list[list[float]]:
     plane = np.zeros((len(rows), 2))
     leading = run.solution.coordinates[rows, :2]
     plane[:, : leading.shape[1]] = leading
-    x, y = ([float(f"{value:.6g}") for value in axis] for axis in plane.T)
+    return [[float(f"{value:.6g}") for value in axis] for axis in plane.T]
+
+
+def _edge_trace(run: Run, name: str, edges: Sequence[Shortcut], line: dict[str, Any]) -> dict[str, Any]:
+    ends = [_plane(run, np.array(edge.nodes)) for edge in edges]
+    # None lifts the pen between edges.
+    x, y = ([value for edge in ends for value in (*edge[axis], None)] for axis in (0, 1))
+    return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": line} | {
+        "hoverinfo": "name",
+        "showlegend": True,
+    }
+
+
+def _trace(run: Run, rows: np.ndarray, style: dict[str, Any], size: float) -> dict[str, Any]:
+    x, y = _plane(run, rows)
     return style | {
         "type": "scatter",
         "mode": "markers",
@@ -114,6 +137,5 @@ def _trace(run: Run, rows: np.ndarray, style: dict[str, Any], size: float) -> di
 
 
 def _describe(run: Run, row: int) -> str:
-    names = run.graph.node_names
-    name = f"Row {row + 1}" if names is None else literal(str(names[row]))
+    name = literal(run.name_of(row))
     return name if run.label is None else f"{name}<br>{literal(run.label.values[row])}"

@@ -1,19 +1,22 @@
 """A run's outcome in plain words, and as plain data."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any, NamedTuple
 
+from sdpca.report.numbers import finite, rounded
 from sdpca.report.run import Run
-from sdpca_solvers import Status
+from sdpca.unfolding.shortcuts import Shortcut
+from sdpca_solvers import Solution, Status
 
 _WHY_UNFINISHED = {
     Status.MAX_ITER: "the solver ran out of iterations",
     Status.TIME_LIMIT: "the time limit was reached",
     Status.STALLED: "the solver stopped making progress",
     Status.CANCELLED: "the solve was interrupted",
-    Status.INFEASIBLE: "no embedding meets the constraints",
 }
+_MOST_NAMED_EDGES = 8
 
 
 class Verdict(NamedTuple):
@@ -26,30 +29,62 @@ def verdict(run: Run) -> Verdict:
     solution = run.solution
     is_solved = solution.status is Status.SOLVED
     is_estimated = solution.certificate == "estimated"
-    percent = _rounded(100 * max(0.0, solution.gap), 2, ROUND_CEILING)
-    nearness = f"{'estimated' if is_estimated else 'proven'} to be within {percent}%"
+    how_known = "estimated" if is_estimated else "proven"
     if is_solved:
-        headline = f"Solved: the variance is {nearness} of the optimum."
+        percent = rounded(100 * max(0.0, solution.gap), 2, ROUND_CEILING)
+        headline = f"Solved: the variance is {how_known} to be within {percent}% of the optimum."
+    elif solution.status is Status.INFEASIBLE:
+        headline = f"Infeasible: it is {how_known} that no embedding meets the constraints."
     else:
         headline = f"Tolerance not reached: {_WHY_UNFINISHED[solution.status]}."
 
-    reached = f"The unfolding has a total variance of {_rounded(solution.lower_bound, 7, ROUND_FLOOR)}"
-    if math.isfinite(solution.upper_bound):
-        ceiling = "the estimated ceiling is" if is_estimated else "no unfolding can exceed"
-        details = [
-            f"{reached}, and {ceiling} {_rounded(solution.upper_bound, 7, ROUND_CEILING)}: "
-            f"a gap of {solution.gap:.2e}, against a tolerance of {run.tol:g}."
-        ]
-    else:
-        details = [f"{reached}. No upper bound was found."]
-    if is_estimated:
+    details = [_bounds_in_words(run)] if run.is_feasible else _failure_in_words(run)
+    if is_estimated and solution.upper_bound < math.inf:
         details.append(
             "The certificate is estimated, not proven: the eigenvalue behind the upper bound comes from an "
             "iterative method, and was not confirmed by a factorisation."
         )
     axes = "The first axis holds" if run.n_components == 1 else f"The first {run.n_components} axes hold"
-    details.append(f"{axes} {run.variance_kept:.1%} of that variance.")
+    details.append(f"{axes} {run.variance_kept:.1%} of {'that' if run.is_feasible else 'its'} variance.")
+    if run.removed:
+        details.append(f"Shortcuts removed: {_list_edges(run, run.removed)}.")
+    if run.suspects:
+        details.append(
+            f"Suspected shortcuts, which may keep the data folded: {_list_edges(run, run.suspects)}. "
+            "--prune-shortcuts removes such edges."
+        )
     return Verdict(headline, details, is_solved and not is_estimated)
+
+
+def _bounds_in_words(run: Run) -> str:
+    solution = run.solution
+    reached = f"The unfolding has a total variance of {rounded(solution.lower_bound, 7, ROUND_FLOOR)}"
+    if not math.isfinite(solution.upper_bound):
+        return f"{reached}. No upper bound was found."
+    gap = f"a gap of {solution.gap:.2e}, against a tolerance of {run.tol:g}"
+    return f"{reached}, and {_ceiling(solution)}: {gap}."
+
+
+def _failure_in_words(run: Run) -> list[str]:
+    solution, band = run.solution, f"every edge within {100 * run.max_shrink:.3g}% of its length"
+    if solution.status is Status.INFEASIBLE:
+        cause = f"No embedding keeps {band}. Allow more shrinkage, or use inequality constraints."
+    else:
+        cause = f"No embedding was found that keeps {band}, so there is no lower bound and no gap."
+    if math.isfinite(solution.upper_bound):
+        cause += f" If there is one, {_ceiling(solution)}."
+    return [cause, "The result is only the nearest attempt: no edge is too long, but some are too short."]
+
+
+def _ceiling(solution: Solution) -> str:
+    words = "the estimated ceiling is" if solution.certificate == "estimated" else "no unfolding can exceed"
+    return f"{words} {rounded(solution.upper_bound, 7, ROUND_CEILING)}"
+
+
+def _list_edges(run: Run, edges: Sequence[Shortcut]) -> str:
+    named = ", ".join(" to ".join(map(run.name_of, edge.nodes)) for edge in edges[:_MOST_NAMED_EDGES])
+    n_more = len(edges) - _MOST_NAMED_EDGES
+    return f"{named} and {n_more:,} more" if n_more > 0 else named
 
 
 def summarize(run: Run) -> dict[str, Any]:
@@ -61,24 +96,27 @@ def summarize(run: Run) -> dict[str, Any]:
         "n_features": run.n_features,
         "n_edges": len(run.graph.edges),
         "n_components": run.n_components,
+        **describe_constraints(run.constraints, run.max_shrink),
         "status": solution.status.value,
+        "feasible": bool(run.is_feasible),
         "certificate": solution.certificate,
-        "lower_bound": _finite(solution.lower_bound),
-        "upper_bound": _finite(solution.upper_bound),
-        "gap": _finite(solution.gap),
-        "tol": _finite(run.tol),
-        "eigenvalues": [_finite(value) for value in solution.eigenvalues],
-        "variance_kept": _finite(run.variance_kept),
+        "lower_bound": finite(solution.lower_bound),
+        "upper_bound": finite(solution.upper_bound),
+        "gap": finite(solution.gap),
+        "tol": finite(run.tol),
+        "eigenvalues": [finite(value) for value in solution.eigenvalues],
+        "variance_kept": finite(run.variance_kept),
         "solver": solution.solver,
         "seconds": solution.seconds,
+        "suspected_shortcuts": _describe_edges(run, run.suspects),
+        "removed_shortcuts": _describe_edges(run, run.removed),
         "warnings": list(run.warnings),
     }
 
 
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def describe_constraints(constraints: str, max_shrink: float) -> dict[str, Any]:
+    return {"constraints": constraints, "max_shrink": max_shrink if constraints == "equality" else None}
 
 
-def _rounded(value: float, digits: int, direction: str) -> str:
-    """Rounded in one direction, so that the words never claim more than the bounds do."""
-    return f"{float(Context(digits, direction).create_decimal(str(value))):,.12g}"
+def _describe_edges(run: Run, edges: Sequence[Shortcut]) -> list[dict[str, Any]]:
+    return [vars(edge) | {"names": [run.name_of(node) for node in edge.nodes]} for edge in edges]

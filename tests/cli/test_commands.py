@@ -88,6 +88,8 @@ def test_json_brackets_the_known_optimum(outcome):
         ("line.npy --ignore 1", VARIANCE * 0.8**2),
         ("line.npy --cliques --seed 5", VARIANCE),
         ("line.npy --solver cvxpy", VARIANCE),
+        ("line.npy --solver barrier --constraints equality --max-shrink 0.05", VARIANCE),
+        ("line.npy --prune-shortcuts", VARIANCE),
         ("distances.npy --metric precomputed", VARIANCE),
     ],
 )
@@ -130,6 +132,9 @@ def test_npy_output_has_the_axes_asked_for(run):
         ("line.npy -k 0", "--neighbors"),
         ("line.npy --solver best", "--solver"),
         ("line.npy --minkowski-p 3", "together"),
+        ("line.npy --max-shrink 0.1", "needs --constraints equality"),
+        ("line.npy --constraints equality --max-shrink nan", "--max-shrink"),
+        ("line.npy --constraints equality --solver barrier-cg", "barrier-cg"),
         ("line.npy --metric precomputed", "square"),
         ("line.npy --metric precomputed --standardize", "--standardize"),
         ("line.npy --no-such-flag", "--no-such-flag"),
@@ -171,6 +176,65 @@ def test_ctrl_c_during_the_solve_still_writes_the_result(outcome, monkeypatch):
 
     assert outcome("roll.npy", expected_code=3)["status"] == "cancelled"
     assert len(read_output()) == 300
+
+
+def test_lengths_that_cannot_be_kept_are_reported_as_infeasible(outcome):
+    Path("triangle.edges").write_text("a b 1\nb c 1\na c 5\n")
+    result = outcome("triangle.edges --constraints equality --report out.html", expected_code=3)
+
+    assert (result["status"], result["feasible"], result["max_shrink"]) == ("infeasible", False, 0.01)
+    assert result["lower_bound"] is result["upper_bound"] is result["gap"] is None
+
+
+def test_shortcuts_are_suspected_and_removed_only_on_request(outcome):
+    np.save("roll.npy", swiss_roll(500)[0])
+    folded, pruned = outcome("roll.npy"), outcome("roll.npy --prune-shortcuts")
+
+    assert folded["removed_shortcuts"] == pruned["suspected_shortcuts"] == []
+    assert pruned["removed_shortcuts"] == folded["suspected_shortcuts"] != []
+    assert pruned["n_edges"] == folded["n_edges"] - len(pruned["removed_shortcuts"])
+    assert pruned["lower_bound"] > 2 * folded["upper_bound"]
+
+
+def test_export_writes_the_program_of_the_merged_graph(run):
+    Path("twins.edges").write_text("a b 0\nb c 2\n")
+    code, out, _ = run("export twins.edges -o p.dat-s --constraints equality --max-shrink 0.5 --json")
+
+    assert (code, json.loads(out)["merged"]) == (0, [0, 0, 1])
+    assert Path("p.dat-s").read_text().splitlines()[1:5] == ["2", "2", "1 -2", "4 1"]
+
+
+def test_compare_judges_each_solver_and_records_refusals(run):
+    code, out, err = run(
+        "compare line.npy -k 4 --solvers barrier,barrier-cg --constraints equality --json --report c.html"
+    )
+    solved, refused = json.loads(out, parse_constant=pytest.fail)["solvers"]
+
+    assert code == 0
+    assert (solved["status"], solved["rank"]) == ("solved", 1)
+    assert solved["lower_bound"] * (1 - 1e-9) <= VARIANCE <= solved["upper_bound"] * (1 + 1e-9)
+    assert (refused["status"], refused["gap"]) == ("refused", None)
+    assert "barrier: iteration 0" in err
+    assert "Gap against time" in Path("c.html").read_text(encoding="utf-8")
+
+
+def test_compare_prints_a_table_and_fails_if_no_solver_succeeds(run):
+    code, out, _ = run("compare path.edges --solvers lowrank --memory-limit 0.001")
+
+    assert code == 3
+    assert "No solver reached" in out
+    assert out.splitlines()[4].split()[:2] == ["lowrank", "out_of_memory"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [("line.npy --solvers lowrank,best", "'best'"), ("apart.edges", "components")]
+)
+def test_compare_refuses_bad_input_before_it_starts(run, arguments, cause):
+    Path("apart.edges").write_text("0 1\n2 3\n")
+    code, out, err = run(f"compare {arguments}")
+
+    assert (code, out) == (2, "")
+    assert cause in err
 
 
 def test_an_estimated_certificate_is_announced(run, monkeypatch):

@@ -9,11 +9,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from sdpca.compare import Limits, Task, Trial
 from sdpca.graph import Graph
 from sdpca.io import Column
 from sdpca.report import Run, render_report, summarize, verdict
+from sdpca.report.comparison import Comparison, gap_figure, render_comparison
 from sdpca.report.diagnostics import convergence_figure, edge_shrinkage, spectrum_figure
 from sdpca.report.scatter import MAX_DRAWN_POINTS, embedding_figure
+from sdpca.unfolding.shortcuts import Shortcut
 from sdpca_solvers import Progress, Solution, Status
 
 MARKUP = '</script><a href="x">b</a> &amp; %{x}'
@@ -100,13 +103,71 @@ def test_an_estimated_certificate_is_never_called_a_proof():
     assert convergence_figure(run).traces[2]["x"] == []
 
 
-@pytest.mark.parametrize("status", sorted(set(Status) - {Status.SOLVED}))
+@pytest.mark.parametrize("status", sorted(set(Status) - {Status.SOLVED, Status.INFEASIBLE}))
 def test_unfinished_runs_say_so_even_without_a_bound(status):
     run = chain_run(status=status, upper_bound=math.inf)
 
     assert verdict(run).headline.startswith("Tolerance not reached")
     assert "No upper bound" in verdict(run).details[0]
     assert json.loads(json.dumps(summarize(run), allow_nan=False))["upper_bound"] is None
+
+
+@pytest.mark.parametrize(
+    ("status", "upper_bound", "words"),
+    [
+        (Status.INFEASIBLE, -math.inf, "it is proven that no embedding meets the constraints"),
+        (Status.STALLED, 120.0, "no lower bound and no gap. If there is one, no unfolding can exceed 120."),
+        (Status.TIME_LIMIT, math.inf, "No embedding was found that keeps every edge within 1% of its length"),
+    ],
+)
+def test_a_run_with_no_feasible_point_claims_none(status, upper_bound, words):
+    run = replace(
+        chain_run(status=status, lower_bound=-math.inf, upper_bound=upper_bound), constraints="equality"
+    )
+    text, facts = "".join(Page(render_report([run]).decode()).text), summarize(run)
+
+    assert words in text
+    assert "some are too short" in text
+    assert "Edges may shrink by 1% at most, and the worst loses 50%." in text
+    assert "total variance" not in text
+    assert (facts["feasible"], facts["lower_bound"], facts["gap"]) == (False, None, None)
+
+
+def test_shortcuts_are_drawn_and_listed_by_name():
+    run, edge = chain_run(), Shortcut(nodes=(0, 3), length=1.0, detour=30.0, share=0.25)
+    named = Graph(4, run.graph.edges, run.graph.lengths, [MARKUP, "b", "c", "d"])
+    run = replace(run, graph=named, suspects=(edge,))
+    lines = embedding_figure(run).traces[-1]
+
+    assert (lines["x"], lines["y"]) == ([0, 9, None], [0, 4, None])
+    assert {MARKUP, "d", "30", "25.00%"} <= set(Page(render_report([run]).decode()).text)
+    assert summarize(run)["suspected_shortcuts"][0]["names"] == [MARKUP, "d"]
+
+
+def test_a_comparison_shows_every_ending_and_keeps_markup_as_text():
+    answer = {"lower_bound": 99.99999999, "upper_bound": 100.01, "gap": 1e-4, "rank": 2}
+    history = (step(0, math.inf), step(1, 200.0))
+    trials = [
+        Trial(solver="slow", status="solved", seconds=9.0, certificate="estimated", **answer),
+        Trial(solver="quick", status="solved", seconds=2.0, peak_bytes=3 * 10**8, history=history, **answer),
+        Trial(solver="broken", status="crashed", seconds=0.1, message=MARKUP),
+    ]
+    comparison = Comparison(MARKUP, None, Task(chain_run().graph), Limits(10.0), trials)
+    text = Page(render_comparison(comparison).decode()).text
+
+    assert comparison.headline == "2 of 3 solvers reached a gap of 0.001; the fastest was quick, in 2.00 s."
+    assert comparison.rows[1] == (
+        "quick",
+        "solved",
+        "2.00 s",
+        "0.30 GB",
+        "99.99999",
+        "100.01",
+        "1.00e-04",
+        "2",
+    )
+    assert {MARKUP, f"broken: {MARKUP}", "slow: The upper bound is estimated, not proven."} <= set(text)
+    assert [trace["y"] for trace in gap_figure(comparison).traces[1:]] == [[1e-4], [0.5], [1e-4]]
 
 
 def test_coincident_points_have_a_report():

@@ -1,0 +1,131 @@
+"""INPUT and the options that make a graph of it, for every command that reads one."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
+from typer import Argument, Option
+
+from sdpca.cli.monitor import Monitor
+
+if TYPE_CHECKING:
+    from sdpca.graph import Graph
+    from sdpca.io import Edges, Points
+
+_DEFAULT_NEIGHBORS = 10
+_POINT_OPTIONS = ("neighbors", "cliques", "metric", "standardize")
+
+
+class Metric(StrEnum):
+    EUCLIDEAN = auto()
+    COSINE = auto()
+    MINKOWSKI = auto()
+    MAHALANOBIS = auto()
+    PRECOMPUTED = auto()
+
+
+class Loaded(NamedTuple):
+    contents: "Points | Edges"
+    graph: "Graph"
+    n_features: int | None
+
+
+@dataclass(frozen=True)
+class Input:
+    path: Annotated[
+        Path,
+        Argument(
+            metavar="INPUT", help="Points or a graph: .csv, .tsv, .txt, .npy, .npz, .mat, .mtx, .edges."
+        ),
+    ]
+    neighbors: Annotated[
+        int | None,
+        Option("--neighbors", "-k", metavar="N", min=1, help="Neighbours of each point. [default: 10]"),
+    ] = None
+    cliques: Annotated[bool, Option("--cliques", help="Also join each point's neighbours to each other.")] = (
+        False
+    )
+    metric: Annotated[
+        Metric | None,
+        Option(case_sensitive=False, help="'precomputed' reads a matrix of distances. [default: euclidean]"),
+    ] = None
+    minkowski_p: Annotated[
+        float | None, Option(metavar="P", min=1, help="The power of --metric minkowski.")
+    ] = None
+    standardize: Annotated[bool, Option("--standardize", help="Scale each column to variance 1.")] = False
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="The column or array that labels the points.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="NAMES", help="Columns to leave out, by name or number from 1.")
+    ] = None
+    array: Annotated[str | None, Option(metavar="NAME", help="The array to read from .npz or .mat.")] = None
+    kind: Annotated[
+        Literal["points", "edges"] | None, Option(case_sensitive=False, help="What the rows of INPUT are.")
+    ] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether a table starts with column names.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if (self.metric is Metric.MINKOWSKI) != (self.minkowski_p is not None):
+            raise ValueError("--metric minkowski and --minkowski-p must be given together.")
+        if self.metric is Metric.PRECOMPUTED and self.standardize:
+            raise ValueError("--standardize is for coordinates, not for precomputed distances.")
+
+    def load(self, monitor: Monitor) -> Loaded:
+        from sdpca.io import Points, ReadOptions, read_input
+
+        monitor.show_stage("Reading")
+        ignore = tuple(self.ignore or ())
+        options = ReadOptions(
+            kind=self.kind, array=self.array, label=self.label, ignore=ignore, header=self.header
+        )
+        contents = read_input(self.path, options)
+
+        monitor.show_stage("Building the graph")
+        if not isinstance(contents, Points):
+            return Loaded(contents, self._graph_of_edges(contents), None)
+        n_features = None if self.metric is Metric.PRECOMPUTED else contents.values.shape[1]
+        return Loaded(contents, self._graph_of_points(contents), n_features)
+
+    def _graph_of_points(self, points: "Points") -> "Graph":
+        from sdpca.graph import neighbor_graph
+
+        if self.metric is None:
+            points.warn_if_distances()
+        return neighbor_graph(
+            points.standardized() if self.standardize else points.values,
+            self.neighbors or _DEFAULT_NEIGHBORS,
+            cliques=self.cliques,
+            metric=(self.metric or Metric.EUCLIDEAN).value,
+            metric_params=None if self.minkowski_p is None else {"p": self.minkowski_p},
+        )
+
+    def _graph_of_edges(self, edges: "Edges") -> "Graph":
+        from sdpca.graph import Graph
+
+        for name in _POINT_OPTIONS:
+            if getattr(self, name):
+                raise ValueError(f"--{name} is for points, but the input is a graph already. Leave it out.")
+        return Graph(edges.n_nodes, edges.edges, edges.lengths, edges.node_names)
+
+
+def reads_input(command: Callable[..., int]) -> Callable[..., int]:
+    """Show Typer the fields of `Input` in place of a command's first parameter, which gets them as one."""
+    shared = inspect.signature(Input).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @wraps(command)
+    def with_input(**values: Any) -> int:
+        source = Input(**{name: values.pop(name) for name in shared})
+        return command(source, **values)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+    vars(with_input)["__signature__"] = inspect.Signature(parameters)
+    with_input.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_input
