@@ -7,17 +7,19 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
 from sdpca import Graph, Solution, Status
-from sdpca.graph.merging import merge
+from sdpca.compare import Limits, Task
+from sdpca.compare.isolation import run_isolated
+from sdpca.compare.judging import judge
+from sdpca.compare.solvers import Answer
+from sdpca.compare.worker import Meter
 from sdpca_solvers.lowrank.start import shortest_path_layout
-from sdpca_solvers.problem import Problem
-from sdpca_solvers.run import Run
 from sdpca_solvers.sdpa_format import write_problem
 
 PROBLEM, ANSWER = "problem.dat-s", "answer.txt"
@@ -27,6 +29,9 @@ OWN_GAP = 0.25
 
 @dataclass(frozen=True)
 class Peer:
+    """A contender for `sdpca.compare`, under inequality constraints."""
+
+    name: str
     program: str
     relative_rows: bool
     prepare: Callable[[Path, float], list[str]]  # writes the settings, and returns the arguments
@@ -35,6 +40,35 @@ class Peer:
     @property
     def is_installed(self) -> bool:
         return shutil.which(self.program) is not None
+
+    def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer:
+        """Only the peer's process is measured: writing its input and reading its output are free."""
+        if task.constraints != "inequality":
+            raise ValueError("The outside solvers are set up for inequality constraints only.")
+        merged = task.merged()
+        problem = merged.problem
+        # Lengths in units of the data's spread keep the Gram matrix near the solvers' starting points.
+        layout = shortest_path_layout(problem, None, np.random.default_rng(0))
+        unit = np.sqrt(np.trace(problem.gram(layout)) / problem.mass.sum())
+        scaled = replace(problem, lengths=problem.lengths / unit, spread=problem.spread / unit)
+        with tempfile.TemporaryDirectory() as name_of_folder:
+            folder = Path(name_of_folder)
+            with (folder / PROBLEM).open("wb") as stream:
+                write_problem(stream, scaled, relative_rows=self.relative_rows)
+            command, environment = [self.program, *self.prepare(folder, task.tol)], _environment()
+            with meter.measuring(programs_only=True):
+                # The exit code is the peer's own verdict; the certificate gives ours.
+                done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+            try:
+                gram, weights = self.read(folder / ANSWER, problem.n_nodes - 1)
+            except (OSError, ValueError, IndexError) as error:
+                raise RuntimeError(f"{self.program} left no answer (exit code {done.returncode}).") from error
+
+        values, vectors = np.linalg.eigh(gram)
+        coordinates = np.pad(unit * vectors * np.sqrt(np.maximum(values, 0)), ((1, 0), (0, 0)))
+        multipliers = np.zeros(merged.n_graph_edges)
+        multipliers[merged.shortest_edge] = np.abs(weights) / (scaled.sq_lengths if self.relative_rows else 1)
+        return Answer(coordinates[merged.problem_node], multipliers, Status.STALLED)
 
 
 def _prepare_csdp(folder: Path, tol: float) -> list[str]:
@@ -54,7 +88,8 @@ def _read_csdp(path: Path, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _prepare_dsdp(folder: Path, tol: float) -> list[str]:
-    return [PROBLEM, "-gaptol", str(OWN_GAP * tol), "-boundy", "0", "-save", ANSWER]
+    # Its default bound on the multipliers must stay: without it they diverge, and it reports success.
+    return [PROBLEM, "-gaptol", str(OWN_GAP * tol), "-save", ANSWER]
 
 
 def _prepare_sdpa(folder: Path, tol: float) -> list[str]:
@@ -92,39 +127,19 @@ def _read_sdpa(path: Path, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 PEERS = {
-    "csdp": Peer("csdp", False, _prepare_csdp, _read_csdp),
-    "dsdp": Peer("dsdp5", False, _prepare_dsdp, _read_csdp),
-    "sdpa": Peer("sdpa", True, _prepare_sdpa, _read_sdpa),
+    "csdp": Peer("csdp", "csdp", False, _prepare_csdp, _read_csdp),
+    "dsdp": Peer("dsdp", "dsdp5", False, _prepare_dsdp, _read_csdp),
+    "sdpa": Peer("sdpa", "sdpa", True, _prepare_sdpa, _read_sdpa),
 }
 
 
 def solve_with_peer(name: str, graph: Graph, tol: float) -> Solution:
-    """``seconds`` is the peer's process alone: writing its input and checking its output are free."""
-    peer, merged, rng = PEERS[name], merge(graph), np.random.default_rng(0)
-    problem = merged.problem
-    # Lengths in units of the data's spread keep the Gram matrix near the solvers' starting points.
-    unit = np.sqrt(np.trace(problem.gram(shortest_path_layout(problem, None, rng))) / problem.mass.sum())
-    scaled = Problem(problem.edges, problem.lengths / unit, problem.mass, problem.spread / unit)
-    with tempfile.TemporaryDirectory() as name_of_folder:
-        folder = Path(name_of_folder)
-        with (folder / PROBLEM).open("wb") as stream:
-            write_problem(stream, scaled, relative_rows=peer.relative_rows)
-        command = [peer.program, *peer.prepare(folder, tol)]
-        started = perf_counter()
-        # The exit code is the peer's own verdict; the certificate gives ours.
-        subprocess.run(command, cwd=folder, env=_environment(), capture_output=True, check=False)
-        seconds = perf_counter() - started
-        gram, multipliers = peer.read(folder / ANSWER, problem.n_nodes - 1)
-
-    def offer(run: Run) -> Status:
-        values, vectors = np.linalg.eigh(gram)
-        run.offer_coordinates(np.pad(unit * vectors * np.sqrt(np.maximum(values, 0)), ((1, 0), (0, 0))))
-        run.offer_weights(np.abs(multipliers) / (scaled.sq_lengths if peer.relative_rows else 1))
-        return Status.STALLED
-
-    run = Run(problem, tol=tol, time_limit=None, callback=None, rng=rng, started=started)
-    solution = merged.expand(run.execute(name, offer))
-    return replace(solution, seconds=seconds, history=(replace(solution.history[-1], seconds=seconds),))
+    """With no time limit. ``seconds`` is the peer's process alone."""
+    task = Task(graph, tol)
+    measured = run_isolated(partial(PEERS[name].answer, task, np.inf), Limits(np.inf))
+    if measured.ending != "returned":
+        raise RuntimeError(f"{name} ended as {measured.ending}: {measured.value}")
+    return replace(judge(task, measured.value), solver=name, seconds=measured.seconds)
 
 
 def _environment() -> dict[str, str]:
