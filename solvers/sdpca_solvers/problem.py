@@ -58,6 +58,15 @@ class Problem:
         return (np.array(limits) / self.lengths) ** 2
 
     @cached_property
+    def barrier_shares(self) -> np.ndarray:
+        """How much each edge counts in a barrier, with mean 1.
+
+        A barrier alone gives an edge the weight ``μ/length²``, which on a tiny edge would swamp all others.
+        """
+        shares = np.minimum(self.lengths / (0.01 * np.median(self.lengths)), 1.0)
+        return shares / shares.mean()
+
+    @cached_property
     def mass_share(self) -> np.ndarray:
         return self.mass / self.mass.sum()
 

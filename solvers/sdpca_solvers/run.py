@@ -184,7 +184,7 @@ class Run:
             self.certify()
         if self._proven.value == np.inf:
             # Positive weights on a connected graph always prove something.
-            self.offer_weights(1 / self.problem.sq_lengths)
+            self.offer_weights(1 / self.problem.lengths)
             self.certify()
 
     def _least_variance(self) -> float:

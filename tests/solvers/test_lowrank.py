@@ -22,27 +22,28 @@ def roll():
     return neighbor_graph(swiss_roll(700)[0], 8)
 
 
-def test_the_newton_direction_cancels_the_residual_to_first_order():
+@pytest.mark.parametrize("max_shrink", [None, 0.1])
+def test_the_newton_direction_cancels_the_residual_to_first_order(max_shrink):
     """Finite differences of the central path's equations, written out densely."""
     rng = np.random.default_rng(0)
     points = rng.standard_normal((15, 3))
-    problem = merge(neighbor_graph(np.r_[points, points[:3]], 5)).problem
-    n, m, mass = problem.n_nodes, problem.n_edges, problem.mass[:, None]
-    iterate = interior_iterate(
-        problem, rng.standard_normal((n, 3)), rng.random(m) + 0.1, 50 + rng.random(m), 0.1
-    )
+    problem = merge(neighbor_graph(np.r_[points, points[:3]], 5), max_shrink).problem
+    n, mass, limits = problem.n_nodes, problem.mass[:, None], problem.sq_stretch_limits
+    slacks, multipliers, targets = rng.random((3, *limits.shape))
+    multipliers[0] += 50
+    iterate = interior_iterate(problem, rng.standard_normal((n, 3)), slacks + 0.1, multipliers, 0.1)
     incidence = np.eye(n)[problem.edges[:, 0]] - np.eye(n)[problem.edges[:, 1]]
-    targets, axis_target = rng.random(m), 0.3
+    axis_target = 0.3
     start = iterate.coordinates, iterate.slacks, iterate.multipliers, iterate.axis_multipliers
 
     def residuals(Y, slacks, multipliers, Z):
         vectors = incidence @ Y
-        forces = incidence.T @ (vectors * (multipliers / problem.sq_lengths)[:, None])
+        forces = incidence.T @ (vectors * (problem.sides @ multipliers / problem.sq_lengths)[:, None])
         # The solver leaves out the concave term, which amounts to holding this Y fixed.
         stationarity = forces - mass * Y - mass * start[0] @ Z
         centring = Z @ problem.gram(Y) @ np.linalg.inv(problem.gram(start[0]))
         return (
-            np.sum(vectors**2, axis=1) / problem.sq_lengths - 1 + slacks,
+            problem.sides[:, None] * (np.sum(vectors**2, axis=1) / problem.sq_lengths - limits) + slacks,
             slacks * multipliers - targets,
             stationarity,
             (centring + centring.T) / 2 - axis_target * np.linalg.inv(problem.gram(start[0])),

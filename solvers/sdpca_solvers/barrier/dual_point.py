@@ -78,8 +78,8 @@ class DualPoint:
 
 
 def first_weights(problem: Problem, spectrum: Spectrum, n_modes: int) -> tuple[np.ndarray, Modes]:
-    """Weights in inverse proportion to the squared lengths, scaled to ``λ₂ = 2``, and their low modes."""
-    weights = 1 / problem.sq_lengths
+    """The edge barrier's own weights, scaled to ``λ₂ = 2``, and their low modes."""
+    weights = problem.barrier_shares / problem.sq_lengths
     vectors = np.zeros((problem.n_nodes, 0))
     # The eigensolver wants eigenvalues of order 1, so scale and eigenvalue are found together.
     for _ in range(_MAX_STEPS):

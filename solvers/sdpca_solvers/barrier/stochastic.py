@@ -8,6 +8,7 @@ steps that keep them positive shrink like ``1/√n_nodes``.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 
 from sdpca_solvers.backend import choose_backend
 from sdpca_solvers.barrier.dual_point import DualPoint, first_weights, low_modes
@@ -37,13 +38,18 @@ _LONG_STEP = 0.4
 _DECREASE = 0.6
 _LEAST_BARRIER_SHARE = 0.1
 _PROBE_TOLERANCE = 1e-2
+# The stiff edges hold nearly all of Newton's system, and an error in the rest of it jams the iterates.
+_NEWTON_TOLERANCE = 1e-11
+_NEWTON_STEPS = 100
 _STALLED = 60
 
 
 def gradient(point: DualPoint, rest: np.ndarray, mu: float, emphasis: float) -> np.ndarray:
     """Of the barrier, given ``rest``: each edge's ``b R bᵀ``, or an unbiased sample of it."""
     exact = np.einsum("ek,ek->e", point.BZ, point.BZ)
-    return point.problem.sq_lengths / mu - emphasis * exact - rest - 1 / point.weights
+    return (
+        point.problem.sq_lengths / mu - emphasis * exact - rest - point.problem.barrier_shares / point.weights
+    )
 
 
 class Step(NamedTuple):
@@ -78,10 +84,13 @@ class NewtonModel:
 
         X = np.zeros(Z.shape)
         right_side = 2 * (point.B.T @ (a * (slope / diagonal)[:, None]))
-        # An error here is an error in the dual step, so the solve is tighter than the primal solver's.
-        tolerance, max_steps = self._backend.tolerance / 1000, 4 * self._backend.corrector_steps
         self._solver.improve(
-            multiply, self._backend.precondition, right_side, X, tolerance=tolerance, max_steps=max_steps
+            multiply,
+            self._backend.precondition,
+            right_side,
+            X,
+            tolerance=_NEWTON_TOLERANCE,
+            max_steps=max(_NEWTON_STEPS, 5 * self._backend.corrector_steps),
         )
         change = (self.emphasis * np.einsum("ek,ek->e", a, point.B @ X) - slope) / diagonal
 
@@ -101,15 +110,15 @@ def follow_path(run: Run, n_probes: int, max_iter: int) -> Status:
     weights, modes = first_weights(problem, spectrum, model.n_modes + _SPARE_MODES)
     mu = problem.cost(weights) / (2 * size)
     # Estimates of the edges' primal slacks. Scaling by them, not by μ/w, lets weights fall quickly.
-    slacks = mu / weights
+    slacks = mu * problem.barrier_shares / weights
     watch = ProgressWatch()
     for iteration in range(max_iter + 1):
         barrier = mu * size / problem.cost(weights)
         model, modes = _track_modes(run, weights, modes, model, barrier)
-        if modes.values[0] <= 1:
-            # Only a step that was checked by an estimate can end here. Scaling up restores feasibility.
-            weights = weights * ((1 + barrier) / modes.values[0])
-            modes = spectrum.within(weights, modes.vectors)
+        scale = _central_scale(
+            modes.values[: model.n_modes], model.emphasis, problem.cost(weights) / mu, size
+        )
+        weights, modes = scale * weights, modes._replace(values=scale * modes.values)
         point = DualPoint(problem, spectrum, weights, modes.first(model.n_modes))
         rest = point.sample_rest(run.rng, n_probes, _PROBE_TOLERANCE)
         diagonal = (slacks / mu + np.maximum(rest, 0.0)) / weights
@@ -128,7 +137,7 @@ def follow_path(run: Run, n_probes: int, max_iter: int) -> Status:
             break
 
         length = _feasible_length(run, weights, modes, step)
-        slack_change = (mu - slacks * (weights + step.weights)) / weights
+        slack_change = (mu * problem.barrier_shares - slacks * (weights + step.weights)) / weights
         slacks += min(_TO_ZERO * step_to_zero(slacks, slack_change), 1.0) * slack_change
         weights = weights + length * step.weights
         if length > _LONG_STEP:
@@ -148,6 +157,22 @@ def _track_modes(
         if n_modes == most or modes.values[n_modes] > 1 + min(_NEAR_MODE * barrier, _FAR_MODE):
             return (model if n_modes == model.n_modes else NewtonModel(run, n_modes)), modes
         n_modes = min(n_modes + max(n_modes // 2, 2), most)
+
+
+def _central_scale(values: np.ndarray, emphasis: float, cost_over_mu: float, size: int) -> float:
+    """The factor on all weights that minimises the barrier.
+
+    It moves every eigenvalue exactly, and so undoes the second-order loss in ``λ₂`` that Newton's model
+    does not see. Left alone, that loss jams the iterates against the boundary.
+    """
+
+    def slope(clearance: float) -> float:
+        scale = (1 + clearance) / values[0]
+        poles = values / (values / values[0] * clearance + (values / values[0] - 1))
+        return cost_over_mu - emphasis * poles.sum() - (size - 1 - len(values)) / scale
+
+    log_clearance = brentq(lambda exponent: slope(np.exp(exponent)), -80, 80, xtol=1e-3)
+    return (1 + np.exp(log_clearance)) / values[0]
 
 
 def _feasible_length(run: Run, weights: np.ndarray, modes: Modes, step: Step) -> float:

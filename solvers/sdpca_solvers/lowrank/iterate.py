@@ -9,8 +9,6 @@ from sdpca_solvers.problem import Problem
 
 # The barrier on the axes weighs this much against the barrier on all the edges.
 AXIS_BARRIER = 0.1
-# Edges shorter than this share of the embedding's radius get a lighter barrier.
-_SHORT_EDGE = 1e-4
 
 
 @dataclass(eq=False)
@@ -18,10 +16,12 @@ class Iterate:
     """Primal and dual variables. With ``c = |y_i − y_j|²/length² − 1`` and ``G = Yᵀ diag(mass) Y``, the path
     that the solver follows is
 
-        c + slacks = 0                    slacks · multipliers = μ · emphasis
+        c + slacks = 0                    slacks · multipliers = μ
         L(w) Y = diag(mass) Y (I + Z)     Z G = ν I
 
     where ``w = multipliers/length²`` and ``Z = axis_multipliers``. Iterates need not be feasible.
+    Slacks and multipliers have a row for each of the problem's sides. A band's second row is for the least
+    lengths, and its multipliers count against ``w``.
 
     ``Z`` belongs to a barrier ``ν log det G``. It stops an axis from collapsing while ``μ`` is large, to be
     regrown slowly later, and it keeps spare axes on the next modes of ``L(w)``, where they watch ``λ₂``.
@@ -31,16 +31,18 @@ class Iterate:
     slacks: np.ndarray
     multipliers: np.ndarray
     axis_multipliers: np.ndarray
-    emphasis: np.ndarray  # mean 1
 
     @property
     def rank(self) -> int:
         return self.coordinates.shape[1]
 
+    def weights(self, problem: Problem) -> np.ndarray:
+        return problem.sides @ self.multipliers / problem.sq_lengths
+
     @property
     def complementarity(self) -> float:
-        """``n_edges · μ``: what the edges' barrier adds to the gap."""
-        return float(self.slacks @ self.multipliers)
+        """What the edges' barrier adds to the gap."""
+        return float(np.vdot(self.slacks, self.multipliers))
 
 
 def interior_iterate(
@@ -50,15 +52,12 @@ def interior_iterate(
     coordinates = np.ascontiguousarray(problem.centred(coordinates))
     gram = problem.gram(coordinates)
     variance = np.trace(gram)
-    # The barrier alone gives an edge the weight μ/length², which on a tiny edge would swamp its neighbours'.
-    emphasis = np.minimum(problem.lengths / (_SHORT_EDGE * np.sqrt(variance / problem.mass.sum())), 1.0)
-    emphasis /= emphasis.mean()
-    target = emphasis * (barrier * variance / problem.n_edges)
+    target = problem.barrier_shares * (barrier * variance / slacks.size)
     # A taut edge gives way by its slack, and a loose one by its multiplier.
     slacks = np.maximum(slacks, target / np.maximum(multipliers, target / min(np.sqrt(barrier), 1.0)))
     multipliers = np.maximum(multipliers, target / slacks)
-    axis_barrier = AXIS_BARRIER * (slacks @ multipliers) / len(gram)
-    return Iterate(coordinates, slacks, multipliers, axis_barrier * np.linalg.inv(gram), emphasis)
+    axis_barrier = AXIS_BARRIER * np.vdot(slacks, multipliers) / len(gram)
+    return Iterate(coordinates, slacks, multipliers, axis_barrier * np.linalg.inv(gram))
 
 
 @njit(cache=True, nogil=True)
@@ -67,9 +66,9 @@ def measure_edges(
     lengths: np.ndarray,
     coordinates: np.ndarray,
     directions: np.ndarray,
-    excess: np.ndarray,
+    sq_stretches: np.ndarray,
 ) -> None:
-    """Write each edge's vector divided by its length, and ``c``, that vector's squared norm less one."""
+    """Write each edge's vector divided by its length, and that vector's squared norm."""
     for edge in range(len(edges)):
         i, j = edges[edge, 0], edges[edge, 1]
         scale = 1.0 / lengths[edge]
@@ -77,4 +76,4 @@ def measure_edges(
         for axis in range(coordinates.shape[1]):
             directions[edge, axis] = (coordinates[i, axis] - coordinates[j, axis]) * scale
             sq_norm += directions[edge, axis] ** 2
-        excess[edge] = sq_norm - 1.0
+        sq_stretches[edge] = sq_norm

@@ -25,6 +25,15 @@ class Direction(NamedTuple):
     is_convex: bool  # false if the solve met negative curvature
 
 
+class _EdgeState(NamedTuple):
+    """All but the lengths have a row for each side; side ``k`` has the sign ``1 − 2k``."""
+
+    lengths: np.ndarray
+    slacks: np.ndarray
+    multipliers: np.ndarray
+    residuals: np.ndarray  # c + s
+
+
 class NewtonSystem:
     """Linearises iterates of one rank, in buffers that it allocates once.
 
@@ -46,19 +55,21 @@ class NewtonSystem:
         self._solver = ConjugateGradients(shape, must_stop)
         self._mass = np.repeat(problem.mass[:, None], rank, axis=1)
         self._weighted, self._right_side, self._change, self._scratch = (np.empty(shape) for _ in range(4))
-        weights, stiffness, self.excess, self._slack_change, self._multiplier_change = (
-            np.empty(problem.n_edges) for _ in range(5)
+        weights, stiffness, self.sq_stretches = (np.empty(problem.n_edges) for _ in range(3))
+        self._residuals, self._slack_change, self._multiplier_change = (
+            np.empty(problem.sq_stretch_limits.shape) for _ in range(3)
         )
         self.laplacian = BlockLaplacian(problem.edges, weights, stiffness, np.empty((problem.n_edges, rank)))
 
     def linearise(self, iterate: Iterate) -> None:
-        """Measure ``iterate``. This sets ``excess``, ``laplacian`` and ``gram``."""
+        """Measure ``iterate``. This sets ``sq_stretches``, ``laplacian`` and ``gram``."""
         problem, laplacian = self._problem, self.laplacian
         self._iterate = iterate
-        measure_edges(problem.edges, problem.lengths, iterate.coordinates, laplacian.directions, self.excess)
-        np.divide(iterate.multipliers, problem.sq_lengths, out=laplacian.weights)
-        np.divide(laplacian.weights, iterate.slacks, out=laplacian.stiffness)
-        laplacian.stiffness[...] *= 2
+        self._edges = _EdgeState(problem.lengths, iterate.slacks, iterate.multipliers, self._residuals)
+        measure_edges(
+            problem.edges, problem.lengths, iterate.coordinates, laplacian.directions, self.sq_stretches
+        )
+        _weigh_edges(laplacian, self._edges, self.sq_stretches, problem.sq_stretch_limits)
         np.multiply(self._mass, iterate.coordinates, out=self._weighted)
         self.gram = self._weighted.T @ iterate.coordinates
 
@@ -73,8 +84,7 @@ class NewtonSystem:
         self, targets: np.ndarray, axis_target: float, *, tolerance: float, max_steps: int
     ) -> Direction:
         """Aim at ``slacks·multipliers = targets`` and ``Z G = axis_target·I``, from the last direction."""
-        iterate, lengths = self._iterate, self._problem.lengths
-        edge_state = (self.laplacian, lengths, self.excess, iterate.slacks, iterate.multipliers, targets)
+        iterate, edge_state = self._iterate, (self.laplacian, self._edges, targets)
         np.matmul(
             self._weighted, np.eye(iterate.rank) + axis_target * self._inverse_gram, out=self._right_side
         )
@@ -115,21 +125,36 @@ class NewtonSystem:
 
 
 @njit(cache=True, nogil=True)
+def _weigh_edges(
+    laplacian: BlockLaplacian, state: _EdgeState, sq_stretches: np.ndarray, limits: np.ndarray
+) -> None:
+    """Write the Laplacian's weights and stiffness, and the constraints' residuals."""
+    _, weights, stiffness, _ = laplacian
+    lengths, slacks, multipliers, residuals = state
+    for edge in range(len(lengths)):
+        net = pressure = 0.0
+        for side in range(len(slacks)):
+            sign = 1 - 2 * side
+            net += sign * multipliers[side, edge]
+            pressure += multipliers[side, edge] / slacks[side, edge]
+            residuals[side, edge] = sign * (sq_stretches[edge] - limits[side, edge]) + slacks[side, edge]
+        weights[edge] = net / lengths[edge] ** 2
+        stiffness[edge] = 2 * pressure / lengths[edge] ** 2
+
+
+@njit(cache=True, nogil=True)
 def _subtract_tensions(
-    laplacian: BlockLaplacian,
-    lengths: np.ndarray,
-    excess: np.ndarray,
-    slacks: np.ndarray,
-    multipliers: np.ndarray,
-    targets: np.ndarray,
-    out: np.ndarray,
+    laplacian: BlockLaplacian, state: _EdgeState, targets: np.ndarray, out: np.ndarray
 ) -> None:
     """``out −= L(λ̃/length²) Y``."""
     edges, _, _, directions = laplacian
+    lengths, slacks, multipliers, residuals = state
     for edge in range(len(edges)):
         i, j = edges[edge, 0], edges[edge, 1]
-        aim = targets[edge] + multipliers[edge] * (excess[edge] + slacks[edge])
-        tension = aim / (slacks[edge] * lengths[edge])
+        tension = 0.0
+        for side in range(len(slacks)):
+            aim = targets[side, edge] + multipliers[side, edge] * residuals[side, edge]
+            tension += (1 - 2 * side) * aim / (slacks[side, edge] * lengths[edge])
         for axis in range(out.shape[1]):
             out[i, axis] -= tension * directions[edge, axis]
             out[j, axis] += tension * directions[edge, axis]
@@ -138,10 +163,7 @@ def _subtract_tensions(
 @njit(cache=True, nogil=True)
 def _recover_edges(
     laplacian: BlockLaplacian,
-    lengths: np.ndarray,
-    excess: np.ndarray,
-    slacks: np.ndarray,
-    multipliers: np.ndarray,
+    state: _EdgeState,
     targets: np.ndarray,
     change: np.ndarray,
     slack_change: np.ndarray,
@@ -149,6 +171,7 @@ def _recover_edges(
 ) -> float:
     """The changes in slacks and multipliers that go with ``change``. Returns an edge's largest move."""
     edges, _, _, directions = laplacian
+    lengths, slacks, multipliers, residuals = state
     largest = 0.0
     for edge in range(len(edges)):
         i, j = edges[edge, 0], edges[edge, 1]
@@ -159,7 +182,8 @@ def _recover_edges(
             along += directions[edge, axis] * move
             sq_move += move**2
         largest = max(largest, sq_move)
-        slack_change[edge] = -(excess[edge] + slacks[edge]) - 2 * along
-        shortfall = targets[edge] - multipliers[edge] * (slacks[edge] + slack_change[edge])
-        multiplier_change[edge] = shortfall / slacks[edge]
+        for side in range(len(slacks)):
+            slack_change[side, edge] = -residuals[side, edge] - (1 - 2 * side) * 2 * along
+            reached = multipliers[side, edge] * (slacks[side, edge] + slack_change[side, edge])
+            multiplier_change[side, edge] = (targets[side, edge] - reached) / slacks[side, edge]
     return np.sqrt(largest)

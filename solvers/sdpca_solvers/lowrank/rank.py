@@ -22,7 +22,7 @@ def grown(
 ) -> Iterate | None:
     """The iterate with an axis along each mode of ``L(w)`` below 1 that it misses; None if it misses none."""
     n_scouts = min(max(iterate.rank, 3), max_rank - iterate.rank)
-    weights = iterate.multipliers / problem.sq_lengths
+    weights = iterate.weights(problem)
     level = min(lowest_mode, 1.0) * (1 - tol / 10)
     if n_scouts <= 0 or (spectrum.can_factorise and spectrum.exceeds(weights, level)):
         return None

@@ -67,7 +67,7 @@ class Search:
         backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
         system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
         self._iterate = iterate
-        self._stepper = Stepper(system, backend, problem.n_edges)
+        self._stepper = Stepper(system, backend, problem)
         self._watch = ProgressWatch()
         self._measure()
 
@@ -80,8 +80,8 @@ class Search:
         if not np.isfinite(self._barrier):
             raise np.linalg.LinAlgError("The iterate is not finite.")
         self._modes = run.spectrum.within(system.laplacian.weights, iterate.coordinates).values
-        lower = variance / (1 + system.excess.max())
-        upper = iterate.multipliers.sum() / self._modes[0]
+        lower = variance / system.sq_stretches.max()
+        upper = run.problem.cost(system.laplacian.weights) / self._modes[0]
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
         offer_repaired(run, iterate.coordinates, upper)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate, measure_edges
+from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import WarmStart
@@ -39,35 +39,37 @@ def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Gene
 
 
 def cold_iterate(problem: Problem, coordinates: np.ndarray) -> Iterate:
-    ones = np.ones(problem.n_edges)
+    ones = np.ones(problem.sq_stretch_limits.shape)
     return interior_iterate(problem, coordinates, slacks=ones, multipliers=0 * ones, barrier=1.0)
 
 
 def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     """Resume with a barrier in proportion to how far the given answer is from solving this problem."""
-    problem, weights = run.problem, warm_start.weights
+    problem = run.problem
+    weights = None if warm_start.weights is None else np.maximum(warm_start.weights, 0.0)
     coordinates = problem.centred(warm_start.coordinates)
     variances, axes = np.linalg.eigh(problem.gram(coordinates))
     coordinates = coordinates @ axes[:, variances > _DEAD_AXIS * variances[-1]][:, -max_rank:]
     if coordinates.shape[1] == 0:
         return cold_iterate(problem, shortest_path_layout(problem, None, run.rng)[:, :max_rank])
     run.offer_coordinates(coordinates)
-    directions, excess = np.empty((problem.n_edges, coordinates.shape[1])), np.empty(problem.n_edges)
     # The answer may come in other units.
     coordinates /= problem.stretches(coordinates).max()
-    measure_edges(problem.edges, problem.lengths, coordinates, directions, excess)
+    sq_stretches = problem.stretches(coordinates) ** 2
     lowest = 0.0 if weights is None else run.spectrum.within(weights, coordinates).values[0]
     if weights is None or not lowest > 0:
         rank = min(max(coordinates.shape[1], 2), max_rank)
-        coordinates = _widen(problem, coordinates / np.sqrt(1 + excess.mean()), rank)
+        coordinates = _widen(problem, coordinates / np.sqrt(sq_stretches.mean()), rank)
         return cold_iterate(problem, coordinates + _jitter(problem, coordinates.shape[1], run.rng))
     multipliers = weights * problem.sq_lengths / lowest
     gap = 1 - np.trace(problem.gram(coordinates)) / multipliers.sum()
     # The edges that carry the multipliers were taut, and a few stretched ones should not slacken them all.
-    tautness = np.average(1 + excess, weights=multipliers)
-    slacks = 1 - (1 + excess) / tautness
+    tautness = np.average(sq_stretches, weights=multipliers)
+    slacks = 1 - sq_stretches / tautness
     barrier = max(gap, run.tol) / 4
-    return interior_iterate(problem, coordinates / np.sqrt(tautness), slacks, multipliers, barrier)
+    return interior_iterate(
+        problem, coordinates / np.sqrt(tautness), slacks[None], multipliers[None], barrier
+    )
 
 
 def _widen(problem: Problem, coordinates: np.ndarray, rank: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from sdpca_solvers.backend import Backend
 from sdpca_solvers.linalg.boundary import step_to_singular, step_to_zero
 from sdpca_solvers.lowrank.iterate import AXIS_BARRIER, Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
+from sdpca_solvers.problem import Problem
 
 _TO_BOUNDARY = 0.95
 _FASTEST_DECREASE = 0.1
@@ -23,10 +24,11 @@ class Stepper:
     linearisation can be trusted. Slacks, multipliers and the axes stay strictly inside their cones.
     """
 
-    def __init__(self, system: NewtonSystem, backend: Backend, n_edges: int) -> None:
+    def __init__(self, system: NewtonSystem, backend: Backend, problem: Problem) -> None:
         self.system = system
         self._backend = backend
-        self._targets = np.empty(n_edges)
+        self._problem = problem
+        self._targets = np.empty(problem.sq_stretch_limits.shape)
         self._damping = 0.0
         self._effort = 1
 
@@ -53,9 +55,9 @@ class Stepper:
         dual = min(step_to_zero(multipliers, affine.multipliers), 1.0)
         reached = (
             complementarity
-            + primal * (affine.slacks @ multipliers)
-            + dual * (slacks @ affine.multipliers)
-            + primal * dual * (affine.slacks @ affine.multipliers)
+            + primal * np.vdot(affine.slacks, multipliers)
+            + dual * np.vdot(slacks, affine.multipliers)
+            + primal * dual * np.vdot(affine.slacks, affine.multipliers)
         )
         decrease = np.clip((reached / complementarity) ** 2, _FASTEST_DECREASE, 1.0)
         # A barrier that outruns the multipliers' infeasibility jams the iterate against the boundary.
@@ -65,14 +67,14 @@ class Stepper:
         # Mehrotra's second-order term holds for a full step. Undamped after a short one, it stalls the solve.
         np.multiply(affine.slacks, affine.multipliers, out=targets)
         targets *= -min(primal, dual)
-        targets += aim / len(targets) * iterate.emphasis
+        targets += aim / targets.size * self._problem.barrier_shares
         step = system.solve(
             targets,
             AXIS_BARRIER * aim / iterate.rank,
             tolerance=tolerance,
             max_steps=backend.corrector_steps * self._effort,
         )
-        trusted_move = _LARGEST_MOVE * np.sqrt(1 + max(system.excess.max(), 0.0))
+        trusted_move = _LARGEST_MOVE * np.sqrt(max(system.sq_stretches.max(), 1.0))
         primal = min(
             1.0,
             _TO_BOUNDARY * step_to_zero(slacks, step.slacks),
