@@ -87,6 +87,13 @@ class Problem:
         upper = sp.csr_array((self.lengths, tuple(self.edges.T)), shape=(self.n_nodes, self.n_nodes))
         return upper + upper.T
 
+    def among(self, nodes: np.ndarray) -> tuple["Problem", np.ndarray]:
+        """The problem on these nodes, which are ascending and connected, and which edges it keeps."""
+        kept = np.isin(self.edges, nodes).all(axis=1)
+        edges = np.searchsorted(nodes, self.edges[kept])
+        min_lengths = None if self.min_lengths is None else self.min_lengths[kept]
+        return Problem(edges, self.lengths[kept], self.mass[nodes], self.spread[nodes], min_lengths), kept
+
     def centred(self, coordinates: np.ndarray) -> np.ndarray:
         return coordinates - self.mass_share @ coordinates
 

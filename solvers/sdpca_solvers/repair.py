@@ -18,15 +18,21 @@ def offer_repaired(run: Run, coordinates: np.ndarray, upper: float) -> None:
 
 
 def repaired(problem: Problem, coordinates: np.ndarray, allowance: float) -> np.ndarray:
-    """A copy whose edges are pulled in, towards squared lengths at most ``1 + allowance`` times their own."""
+    """A copy whose edges are moved towards fitting once their squares are divided by ``1 + allowance``."""
     coordinates = coordinates.copy()
-    _pull_in(problem.edges, problem.sq_lengths, problem.mass, 1 + allowance, coordinates)
+    floors = np.zeros(problem.n_edges) if problem.min_lengths is None else problem.min_lengths**2
+    _project(problem.edges, floors, problem.sq_lengths, problem.mass, 1 + allowance, coordinates)
     return coordinates
 
 
 @njit(cache=True, nogil=True)
-def _pull_in(
-    edges: np.ndarray, sq_lengths: np.ndarray, mass: np.ndarray, limit: float, coordinates: np.ndarray
+def _project(
+    edges: np.ndarray,
+    floors: np.ndarray,
+    sq_lengths: np.ndarray,
+    mass: np.ndarray,
+    limit: float,
+    coordinates: np.ndarray,
 ) -> None:
     last_moved = np.zeros(len(mass), dtype=np.int64)
     for sweep in range(1, _SWEEPS + 1):
@@ -38,9 +44,11 @@ def _pull_in(
             sq_embedded = 0.0
             for axis in range(coordinates.shape[1]):
                 sq_embedded += (coordinates[i, axis] - coordinates[j, axis]) ** 2
-            if sq_embedded > limit * sq_lengths[edge]:
-                # Going on to the edge's own length leaves room for what its neighbours do next.
-                pull = (1 - np.sqrt(sq_lengths[edge] / sq_embedded)) / (mass[i] + mass[j])
+            is_long = sq_embedded > limit * sq_lengths[edge]
+            if is_long or 0 < sq_embedded < limit * floors[edge]:
+                # Going on past the limit leaves room for what the edge's neighbours do next.
+                goal = sq_lengths[edge] if is_long else limit**2 * floors[edge]
+                pull = (1 - np.sqrt(goal / sq_embedded)) / (mass[i] + mass[j])
                 for axis in range(coordinates.shape[1]):
                     move = pull * (coordinates[i, axis] - coordinates[j, axis])
                     coordinates[i, axis] -= mass[j] * move

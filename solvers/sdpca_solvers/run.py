@@ -69,8 +69,24 @@ class Run:
         return self._embedding
 
     @property
+    def upper_bound(self) -> float:
+        """The best that is proven."""
+        return self._proven.value
+
+    @property
     def _lower(self) -> float:
         return self._embedding.lower_bound
+
+    def side_run(self, problem: Problem, tol: float) -> "Run":
+        """A run on another problem. It shares this one's clock, and its iterations count as this one's."""
+        return Run(
+            problem,
+            tol=tol,
+            time_limit=self._time_limit,
+            callback=lambda progress: self.end_iteration(progress.rank) is Status.CANCELLED,
+            rng=self.rng,
+            started=self._started,
+        )
 
     def reason_to_stop(self) -> Status | None:
         if self.verdict:

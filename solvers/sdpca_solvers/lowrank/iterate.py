@@ -9,6 +9,8 @@ from sdpca_solvers.problem import Problem
 
 # The barrier on the axes weighs this much against the barrier on all the edges.
 AXIS_BARRIER = 0.1
+# The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
+BARRIER_SHARE = 0.4
 
 
 @dataclass(eq=False)

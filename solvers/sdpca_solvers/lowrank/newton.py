@@ -56,16 +56,16 @@ class NewtonSystem:
         self._mass = np.repeat(problem.mass[:, None], rank, axis=1)
         self._weighted, self._right_side, self._change, self._scratch = (np.empty(shape) for _ in range(4))
         weights, stiffness, self.sq_stretches = (np.empty(problem.n_edges) for _ in range(3))
-        self._residuals, self._slack_change, self._multiplier_change = (
+        self.residuals, self._slack_change, self._multiplier_change = (
             np.empty(problem.sq_stretch_limits.shape) for _ in range(3)
         )
         self.laplacian = BlockLaplacian(problem.edges, weights, stiffness, np.empty((problem.n_edges, rank)))
 
     def linearise(self, iterate: Iterate) -> None:
-        """Measure ``iterate``. This sets ``sq_stretches``, ``laplacian`` and ``gram``."""
+        """Measure ``iterate``. This sets ``sq_stretches``, ``residuals``, ``laplacian`` and ``gram``."""
         problem, laplacian = self._problem, self.laplacian
         self._iterate = iterate
-        self._edges = _EdgeState(problem.lengths, iterate.slacks, iterate.multipliers, self._residuals)
+        self._edges = _EdgeState(problem.lengths, iterate.slacks, iterate.multipliers, self.residuals)
         measure_edges(
             problem.edges, problem.lengths, iterate.coordinates, laplacian.directions, self.sq_stretches
         )

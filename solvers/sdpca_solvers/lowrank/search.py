@@ -4,7 +4,7 @@ import numpy as np
 
 from sdpca_solvers.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank import rank
-from sdpca_solvers.lowrank.iterate import Iterate
+from sdpca_solvers.lowrank.iterate import BARRIER_SHARE, Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
 from sdpca_solvers.lowrank.step import Stepper
 from sdpca_solvers.progress import ProgressWatch
@@ -12,8 +12,6 @@ from sdpca_solvers.repair import offer_repaired
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status
 
-# The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
-_BARRIER_SHARE = 0.4
 # The rank is reviewed each time the barrier's share of the objective has fallen by this ratio. Above the
 # two levels, the modes do not yet show which axes are missing, or which are dead.
 _REVIEW_RATIO = 4
@@ -59,7 +57,7 @@ class Search:
         if resized := self._review_rank(is_urgent=suspect_rank or is_slow):
             del self._stepper  # Free the old factor before the new one is made.
             self._adopt(resized)
-        self._stepper.advance(self._iterate, self._modes[0], _BARRIER_SHARE * self._run.tol)
+        self._stepper.advance(self._iterate, self._modes[0], BARRIER_SHARE * self._run.tol)
         self._measure()
 
     def _adopt(self, iterate: Iterate) -> None:

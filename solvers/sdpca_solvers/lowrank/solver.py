@@ -6,6 +6,7 @@ from typing import get_args
 from sdpca_solvers.backend import BackendName
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.lowrank import rank, start
+from sdpca_solvers.lowrank.equality import solve_band
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.search import Search
 from sdpca_solvers.options import check_choice, check_count
@@ -40,9 +41,23 @@ class LowRank:
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         max_rank = min(self.max_rank or run.problem.n_nodes, rank.largest_rank(run.problem))
-        with sparse_threading():
+
+        def solve_inequalities(run: Run) -> Status:
             iterate = self._first_iterate(run, warm_start, max_rank)
             return Search(run, iterate, self.backend, max_rank).follow_path(self.max_iter)
+
+        with sparse_threading():
+            if run.problem.min_lengths is None:
+                return solve_inequalities(run)
+            return solve_band(
+                run,
+                solve_inequalities,
+                warm_start,
+                backend=self.backend,
+                first_rank=self.rank,
+                max_rank=max_rank,
+                max_iter=self.max_iter,
+            )
 
     def _first_iterate(self, run: Run, warm_start: WarmStart | None, max_rank: int) -> Iterate:
         problem = run.problem

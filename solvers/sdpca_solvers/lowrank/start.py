@@ -33,9 +33,8 @@ def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Gene
     n_axes = min(rank, np.count_nonzero(singular_values > 1e-6 * singular_values[0]))
     # The landmarks stand for all the mass, which turns singular values into the kernel's eigenvalues.
     scales = unit * (problem.mass.sum() / n_landmarks) ** 0.25 / np.sqrt(singular_values[:n_axes])
-    layout = _widen(problem, products @ (rotation[:, :n_axes] * scales), rank)
     # Nodes at equal distances from every landmark coincide, and by symmetry would never part.
-    return layout + _jitter(problem, layout.shape[1], rng)
+    return shaken(problem, products @ (rotation[:, :n_axes] * scales), rank, rng)
 
 
 def cold_iterate(problem: Problem, coordinates: np.ndarray) -> Iterate:
@@ -59,8 +58,9 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     lowest = 0.0 if weights is None else run.spectrum.within(weights, coordinates).values[0]
     if weights is None or not lowest > 0:
         rank = min(max(coordinates.shape[1], 2), max_rank)
-        coordinates = _widen(problem, coordinates / np.sqrt(sq_stretches.mean()), rank)
-        return cold_iterate(problem, coordinates + _jitter(problem, coordinates.shape[1], run.rng))
+        return cold_iterate(
+            problem, shaken(problem, coordinates / np.sqrt(sq_stretches.mean()), rank, run.rng)
+        )
     multipliers = weights * problem.sq_lengths / lowest
     gap = 1 - np.trace(problem.gram(coordinates)) / multipliers.sum()
     # The edges that carry the multipliers were taut, and a few stretched ones should not slacken them all.
@@ -72,15 +72,11 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     )
 
 
-def _widen(problem: Problem, coordinates: np.ndarray, rank: int) -> np.ndarray:
-    """Pad with empty axes, up to the ``n_nodes − 1`` that centred points can fill."""
+def shaken(problem: Problem, coordinates: np.ndarray, rank: int, rng: np.random.Generator) -> np.ndarray:
+    """Cut or padded to ``rank`` axes, if centred points can fill them, with noise small against every edge."""
     rank = min(rank, problem.n_nodes - 1)
-    return np.pad(coordinates[:, :rank], ((0, 0), (0, max(rank - coordinates.shape[1], 0))))
-
-
-def _jitter(problem: Problem, rank: int, rng: np.random.Generator) -> np.ndarray:
-    """Noise that is small against every edge."""
+    padded = np.pad(coordinates[:, :rank], ((0, 0), (0, max(rank - coordinates.shape[1], 0))))
     shortest = np.full(problem.n_nodes, np.inf)
     for ends in problem.edges.T:
         np.minimum.at(shortest, ends, problem.lengths)
-    return _JITTER * shortest[:, None] * rng.standard_normal((problem.n_nodes, rank))
+    return padded + _JITTER * shortest[:, None] * rng.standard_normal((problem.n_nodes, rank))

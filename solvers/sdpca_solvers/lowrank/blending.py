@@ -1,0 +1,51 @@
+"""Upper bounds from signed weights that some buckling mode spoils.
+
+``λ₂`` is concave in the weights, so blending in weights that are safe stiffens those modes at a price in cost.
+"""
+
+import numpy as np
+
+from sdpca_solvers.run import Run
+
+# Shares of the negative weights to give up. Each is blended with as little of the safe weights as will do.
+_RELIEFS = (0.0, 0.01, 0.1)
+_LEAST_SAFE_SHARE = 1e-3
+_BISECTIONS = 7
+# A blend will do if no mode is further below those of the coordinates than this share of the safe part.
+_SAG = 0.003
+
+
+def prove_with_blends(run: Run, safe: np.ndarray, signed: np.ndarray) -> None:
+    """Certify what ``signed`` can prove with the help of ``safe``, positive weights that have ``λ₂ > 0``."""
+    problem = run.problem
+    for relief in _RELIEFS if np.isfinite(signed).all() else ():
+        relieved = signed - relief * np.minimum(signed, 0.0)
+        if (cost := problem.cost(relieved)) < 0:
+            # A ray that would prove infeasibility has no scale: add as much safety as keeps its cost negative.
+            run.offer_weights(relieved - 0.9 * cost / problem.cost(safe) * safe)
+        elif cost < run.upper_bound:
+            run.offer_weights(_least_blend(run, safe, relieved))
+        run.certify()
+        if run.reason_to_stop():
+            return
+
+
+def _least_blend(run: Run, safe: np.ndarray, signed: np.ndarray) -> np.ndarray:
+    too_little, enough = _LEAST_SAFE_SHARE, 1.0
+    for _ in range(_BISECTIONS):
+        share = np.sqrt(too_little * enough)
+        if _holds(run, signed + share * (safe - signed), _SAG * share):
+            enough = share
+        else:
+            too_little = share
+    return signed + enough * (safe - signed)
+
+
+def _holds(run: Run, weights: np.ndarray, sag: float) -> bool:
+    spectrum, coordinates = run.spectrum, run.embedding.coordinates
+    level = min(spectrum.within(weights, coordinates).values[0], 1.0) * (1 - sag - run.tol / 10)
+    if spectrum.can_factorise:
+        return level > 0 and spectrum.exceeds(weights, level)
+    return (
+        spectrum.lowest(weights, coordinates, n_random=3, tolerance=sag, max_steps=50).values[0] > level > 0
+    )

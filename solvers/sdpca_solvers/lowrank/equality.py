@@ -1,0 +1,102 @@
+"""The course of a solve under equality constraints: the relaxation, then ever higher ranks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import breadth_first_order
+
+from sdpca_solvers.backend import BackendName
+from sdpca_solvers.lowrank import start
+from sdpca_solvers.lowrank.band import BandSearch
+from sdpca_solvers.lowrank.blending import prove_with_blends
+from sdpca_solvers.problem import Problem
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import Status, WarmStart, relative_gap
+
+_LEAST_FIRST_RANK = 4
+# Once a feasible point is known, more axes mainly improve the bound. The rank is doubled while that closes
+# this share of the gap, and while nodes × rank² stays small.
+_WORTHWHILE = 0.25
+_CHEAP_SIZE = 1e6
+_PATCH_NODES = 20
+_PATCH_ITERATIONS = 60
+
+
+def solve_band(
+    run: Run,
+    solve_relaxation: Callable[[Run], Status],
+    warm_start: WarmStart | None,
+    *,
+    backend: BackendName,
+    first_rank: int | None,
+    max_rank: int,
+    max_iter: int,
+) -> Status:
+    problem = run.problem
+    if warm_start is not None:
+        run.offer_coordinates(warm_start.coordinates)
+        if warm_start.weights is not None:
+            run.offer_weights(warm_start.weights)
+            run.certify()
+        if run.verdict:
+            return run.end_iteration(warm_start.coordinates.shape[1]) or Status.STALLED
+
+    relaxed = run.side_run(replace(problem, min_lengths=None), run.tol / 2).execute("", solve_relaxation)
+    run.offer_coordinates(relaxed.coordinates)
+    run.offer_weights(relaxed.multipliers)
+    run.certify()
+    if reason := run.reason_to_stop():
+        return reason
+    if relaxed.status is Status.CANCELLED:
+        return Status.CANCELLED
+
+    search = BandSearch(run, relaxed.multipliers, backend, max(max_iter + 1 - len(relaxed.history), 0))
+    rank = min(first_rank or max(2 * relaxed.coordinates.shape[1], _LEAST_FIRST_RANK), max_rank)
+    while True:
+        gap_before = relative_gap(run.embedding.lower_bound, run.upper_bound)
+        status, weights = search.search_from(_first_layout(run, warm_start, rank))
+        gap = relative_gap(run.embedding.lower_bound, run.upper_bound)
+        if status is Status.STALLED and gap == np.inf:
+            status = _look_for_contradiction(search, weights)
+        larger = min(2 * rank, max_rank, _highest_useful_rank(problem, is_feasible=gap < np.inf))
+        if status is not Status.STALLED or larger <= rank or gap > (1 - _WORTHWHILE) * gap_before:
+            return status
+        rank = larger
+
+
+def _first_layout(run: Run, warm_start: WarmStart | None, rank: int) -> np.ndarray:
+    """The relaxation's answer is no start: where it has crumpled, edges cannot find their way out again."""
+    if warm_start is not None and run.embedding.shortfall <= 0:
+        return start.shaken(run.problem, run.embedding.coordinates, rank, run.rng)
+    return start.shortest_path_layout(run.problem, rank, run.rng)
+
+
+def _highest_useful_rank(problem: Problem, is_feasible: bool) -> int:
+    cheap = int(np.sqrt(_CHEAP_SIZE / problem.n_nodes))
+    # With twice the mean degree, a node has four times as many coordinates as constraints.
+    return cheap if is_feasible else max(cheap, 4 * problem.n_edges // problem.n_nodes)
+
+
+def _look_for_contradiction(search: BandSearch, weights: np.ndarray) -> Status:
+    """Search a patch around the edge that pushes hardest, at a rank that leaves it no way to buckle.
+
+    Lengths that contradict each other usually do so among a few nodes, and a proof for those holds for all.
+    """
+    run, problem = search.run, search.run.problem
+    if problem.n_nodes <= _PATCH_NODES:
+        return Status.STALLED
+    centre = problem.edges[np.argmin(weights * problem.sq_lengths), 0]
+    nodes = breadth_first_order(problem.adjacency(), centre, return_predecessors=False)[:_PATCH_NODES]
+    patch, kept = problem.among(np.sort(nodes))
+
+    def search_patch(patch_run: Run) -> Status:
+        patch_search = BandSearch(patch_run, 1 / patch.sq_lengths, "direct", _PATCH_ITERATIONS)
+        return patch_search.search_from(start.shortest_path_layout(patch, patch.n_nodes - 1, run.rng))[0]
+
+    local = run.side_run(patch, run.tol).execute("", search_patch)
+    if local.status is Status.INFEASIBLE:
+        ray = np.zeros(problem.n_edges)
+        ray[kept] = local.multipliers
+        prove_with_blends(run, search.safe_weights, ray)
+    return run.reason_to_stop() or (Status.CANCELLED if local.status is Status.CANCELLED else Status.STALLED)
