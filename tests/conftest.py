@@ -3,26 +3,43 @@ import pytest
 import scipy.linalg
 
 
-def check_solution(graph, solution):
+def check_solution(graph, solution, max_shrink=1.0):
     """Recompute both bounds with dense algebra that shares nothing with the solvers. Returns the true gap."""
     edges, lengths, coordinates = graph.edges, graph.lengths, solution.coordinates
     embedded = np.linalg.norm(coordinates[edges[:, 0]] - coordinates[edges[:, 1]], axis=1)
     assert np.all(embedded <= lengths * (1 + 1e-9))
+    assert np.all(embedded >= lengths * (1 - max_shrink - 1e-9))
     lower = np.sum((coordinates - coordinates.mean(axis=0)) ** 2)
     assert solution.lower_bound == pytest.approx(lower, rel=1e-9)
 
-    assert np.all(solution.multipliers >= 0)
-    groups = solution.merged
+    assert max_shrink < 1 or np.all(solution.multipliers >= 0)
+    connectivity, cost = measure_multipliers(graph, solution, max_shrink)
+    upper = cost / connectivity if connectivity > 0 else np.inf
+    assert solution.upper_bound >= upper * (1 - 1e-7)
+    return 1 - lower / upper
+
+
+def measure_multipliers(graph, solution, max_shrink):
+    """Their Laplacian's lowest eigenvalue on centred vectors, and the most its quadratic form can be."""
+    edges, groups, multipliers = graph.edges, solution.merged, solution.multipliers
     incidence = np.zeros((len(edges), groups.max() + 1))
     np.add.at(incidence, (np.arange(len(edges)), groups[edges[:, 0]]), 1)
     np.add.at(incidence, (np.arange(len(edges)), groups[edges[:, 1]]), -1)
-    laplacian = (incidence.T * solution.multipliers) @ incidence
-    connectivity = scipy.linalg.eigvalsh(laplacian, np.diag(np.bincount(groups)))[1]
-    upper = solution.multipliers @ lengths**2 / connectivity if connectivity > 0 else np.inf
-    assert solution.upper_bound >= upper * (1 - 1e-7)
-    return 1 - lower / upper
+    mass = np.bincount(groups)
+    centred = scipy.linalg.null_space(mass[None])
+    differences = incidence @ centred
+    connectivity = scipy.linalg.eigvalsh(
+        (differences.T * multipliers) @ differences, (centred.T * mass) @ centred
+    )
+    charged = graph.lengths * np.where(multipliers > 0, 1, 1 - max_shrink)
+    return connectivity[0], multipliers @ charged**2
 
 
 @pytest.fixture(scope="session")
 def verified_gap():
     return check_solution
+
+
+@pytest.fixture(scope="session")
+def measured_multipliers():
+    return measure_multipliers

@@ -46,9 +46,10 @@ class MergedGraph:
             solution.multipliers
         )
         if self.contradiction is not None:
-            bounds = {"lower_bound": -np.inf, "upper_bound": -np.inf}
-            history = (replace(solution.history[-1], **bounds),)
-            solution = replace(solution, status=Status.INFEASIBLE, history=history, **bounds)
+            history = (replace(solution.history[-1], lower_bound=-np.inf, upper_bound=-np.inf),)
+            solution = replace(
+                solution, status=Status.INFEASIBLE, history=history, lower_bound=-np.inf, upper_bound=-np.inf
+            )
             multipliers = self.contradiction
         first_member = np.unique(self.problem_node, return_index=True)[1]
         return replace(

@@ -11,7 +11,7 @@ from sdpca_solvers.problem import Problem
 def principal_axes(
     problem: Problem, embedding: Embedding, least_variance: float
 ) -> tuple[Embedding, np.ndarray]:
-    """The fewest axes that hold ``least_variance`` and leave no edge shorter than it may be, with their variances."""
+    """The fewest axes that hold ``least_variance`` and leave no edge too short, with their variances."""
     rotation = np.linalg.eigh(problem.gram(embedding.coordinates))[1][:, ::-1]
     whole = fitted(problem, embedding.coordinates @ rotation)
 

@@ -58,6 +58,11 @@ class Problem:
         return (np.array(limits) / self.lengths) ** 2
 
     @cached_property
+    def band_width(self) -> float:
+        """The least room that an edge's squared stretch has."""
+        return 1.0 if self.min_lengths is None else float(1 - self.sq_stretch_limits[1].max())
+
+    @cached_property
     def barrier_shares(self) -> np.ndarray:
         """How much each edge counts in a barrier, with mean 1.
 
@@ -89,7 +94,7 @@ class Problem:
 
     def among(self, nodes: np.ndarray) -> tuple["Problem", np.ndarray]:
         """The problem on these nodes, which are ascending and connected, and which edges it keeps."""
-        kept = np.isin(self.edges, nodes).all(axis=1)
+        kept = np.flatnonzero(np.isin(self.edges, nodes).all(axis=1))
         edges = np.searchsorted(nodes, self.edges[kept])
         min_lengths = None if self.min_lengths is None else self.min_lengths[kept]
         return Problem(edges, self.lengths[kept], self.mass[nodes], self.spread[nodes], min_lengths), kept

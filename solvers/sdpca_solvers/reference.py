@@ -99,7 +99,7 @@ def _settings(inner_solver: str, run: Run) -> dict[str, Any]:
             "eps_abs": run.tol * 1e-4,
             "eps_rel": run.tol * 1e-4,
             "adaptive_scale": False,
-            "scale": 0.003,
+            "scale": 0.003 if run.problem.min_lengths is None else 0.1,
             "time_limit_secs": seconds,
         }
     return {"time_limit": seconds} if inner_solver == "CLARABEL" else {}

@@ -132,7 +132,7 @@ class Run:
         self._latest = None
 
     def end_iteration(self, rank: int) -> Status | None:
-        """Certify if that looks decisive, record the iteration and tell the callback. Returns a reason to stop."""
+        """Certify if that looks decisive, record the iteration and call back. Returns a reason to stop."""
         if self.looks_decided():
             self.certify()
         proven = self._proven.value
@@ -204,7 +204,7 @@ class Run:
             self.certify()
 
     def _least_variance(self) -> float:
-        """Trailing axes far below the tolerance are the solver's, not the data's. Being solved comes first."""
+        """Trailing axes far below the tolerance are the solver's, not the data's. A verdict comes first."""
         least = (1 - _NEGLIGIBLE_AXES * self.tol) * self._embedding.variance
         if self.verdict is Status.SOLVED:
             return max(least, (1 - 0.999 * self.tol) * self._proven.value)

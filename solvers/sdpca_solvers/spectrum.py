@@ -51,7 +51,7 @@ class Spectrum:
         return self.complete_factor.count_nonpositive(laplacian, -level * self._problem.mass) == 1
 
     def preconditioner(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """Roughly the inverse of ``L(|weights|)``, for columns. It lasts until the next call on this object."""
+        """Roughly the inverse of ``L(|weights|)``, for columns. It lasts until this object's next call."""
         problem = self._problem
         factor = self.complete_factor if self.can_factorise else IncompleteFactor(problem.n_nodes, 1)
         factor.update(scalar_laplacian(problem.edges, np.abs(weights)), _PRECONDITIONER_SHIFT * problem.mass)

@@ -12,6 +12,8 @@ from sdpca.datasets import swiss_roll
 SOLVERS = {
     "direct": {"solver": "lowrank", "solver_options": {"backend": "direct"}},
     "matrix-free": {"solver": "lowrank", "solver_options": {"backend": "matrix-free"}},
+    "barrier": {"solver": "barrier"},
+    "barrier-cg": {"solver": "barrier-cg"},
     "scs": {"solver": "cvxpy"},
     "clarabel": {"solver": "cvxpy", "solver_options": {"inner_solver": "clarabel"}},
 }
@@ -92,10 +94,11 @@ def test_the_history_ends_with_the_result(options):
     assert last.certified
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
-@given(connected_graphs(), st.sampled_from(["direct", "matrix-free"]))
-def test_lowrank_solves_any_small_graph(verified_gap, graph, backend):
-    solution = unfold(graph, **SOLVERS[backend])
+@pytest.mark.parametrize("name", ["direct", "matrix-free", "barrier", "barrier-cg"])
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(connected_graphs())
+def test_any_small_graph_is_solved(verified_gap, name, graph):
+    solution = unfold(graph, **SOLVERS[name])
     assert solution.status is Status.SOLVED
     assert verified_gap(graph, solution) <= 1e-3
 

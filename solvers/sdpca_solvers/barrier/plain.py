@@ -1,4 +1,4 @@
-"""Plain gradient descent on the dual barrier, in two forms. They are baselines: expect gaps of tens of percent.
+"""Plain gradient descent on the dual barrier, in two forms. Baselines, with gaps of tens of percent.
 
 Both step along ``−w²·gradient``, the steepest descent in relative changes of the weights.
 """
@@ -21,7 +21,7 @@ _COLUMN_TOLERANCE = 1e-6
 
 
 def descend_with_kept_inverse(run: Run, max_iter: int) -> Status:
-    """Keep ``S⁻¹`` by ``(S + δ)⁻¹ ≈ S⁻¹ − S⁻¹ δ S⁻¹``. Its drift is removed at the start of each iteration."""
+    """Keep ``S⁻¹`` by ``(S + δ)⁻¹ ≈ S⁻¹ − S⁻¹ δ S⁻¹``. Its drift is removed once an iteration."""
     barrier = DenseBarrier(run.problem)
     multipliers = barrier.first_point().multipliers[0]
     mu = multipliers.mean() / 2

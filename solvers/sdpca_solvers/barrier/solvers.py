@@ -32,8 +32,8 @@ class Barrier:
         refuse_warm_start("barrier", warm_start)
         if (needed := bytes_needed(problem)) > MAX_DENSE_BYTES:
             raise ValueError(
-                f"The barrier solver would need about {needed / 1e9:,.1f} GB for {problem.n_nodes:,} nodes and "
-                f"{problem.n_edges:,} edges, above its limit of {MAX_DENSE_BYTES / 1e9:g} GB. "
+                f"The barrier solver would need about {needed / 1e9:,.1f} GB for {problem.n_nodes:,} nodes "
+                f"and {problem.n_edges:,} edges, above its limit of {MAX_DENSE_BYTES / 1e9:g} GB. "
                 "Use the solver 'lowrank'."
             )
         if self.scheme == "newton":

@@ -41,6 +41,8 @@ _PROBE_TOLERANCE = 1e-2
 # The stiff edges hold nearly all of Newton's system, and an error in the rest of it jams the iterates.
 _NEWTON_TOLERANCE = 1e-11
 _NEWTON_STEPS = 100
+# Iterations without progress before ties among the modes are suspected, and before giving up.
+_SLOW = 12
 _STALLED = 60
 
 
@@ -114,7 +116,8 @@ def follow_path(run: Run, n_probes: int, max_iter: int) -> Status:
     watch = ProgressWatch()
     for iteration in range(max_iter + 1):
         barrier = mu * size / problem.cost(weights)
-        model, modes = _track_modes(run, weights, modes, model, barrier)
+        is_slow = watch.idle > 0 and watch.idle % _SLOW == 0
+        model, modes = _track_modes(run, weights, modes, model, barrier, is_slow)
         scale = _central_scale(
             modes.values[: model.n_modes], model.emphasis, problem.cost(weights) / mu, size
         )
@@ -146,7 +149,7 @@ def follow_path(run: Run, n_probes: int, max_iter: int) -> Status:
 
 
 def _track_modes(
-    run: Run, weights: np.ndarray, modes: Modes, model: NewtonModel, barrier: float
+    run: Run, weights: np.ndarray, modes: Modes, model: NewtonModel, barrier: float, is_slow: bool
 ) -> tuple[NewtonModel, Modes]:
     """Update the modes, and treat more of them exactly if the next ones have come close to the boundary."""
     most = min(MAX_EXACT_MODES, run.problem.n_nodes - 1)
@@ -154,7 +157,11 @@ def _track_modes(
     n_modes = model.n_modes
     while True:
         modes = low_modes(run.spectrum, weights, modes.vectors, n_modes + _SPARE_MODES, tolerance)
-        if n_modes == most or modes.values[n_modes] > 1 + min(_NEAR_MODE * barrier, _FAR_MODE):
+        near = min(_NEAR_MODE * barrier, _FAR_MODE)
+        if is_slow:
+            # Modes that tie with the exact ones keep changing places with them.
+            near = max(near, 2 * (modes.values[0] - 1))
+        if n_modes == most or modes.values[n_modes] > 1 + near:
             return (model if n_modes == model.n_modes else NewtonModel(run, n_modes)), modes
         n_modes = min(n_modes + max(n_modes // 2, 2), most)
 

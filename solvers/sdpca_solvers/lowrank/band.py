@@ -1,7 +1,7 @@
 """The search under equality constraints, where each edge's length stays within a band.
 
-The optimum buckles into many small dimensions. At a low rank the search ends near it, but with multipliers that
-those dimensions would show to be infeasible. So the coordinates and the bound are sought separately.
+The optimum buckles into many small dimensions. At a low rank the search ends near it, but with multipliers
+that those dimensions would show to be infeasible. So the coordinates and the bound are sought separately.
 """
 
 from dataclasses import dataclass
@@ -14,16 +14,20 @@ from sdpca_solvers.lowrank.blending import prove_with_blends
 from sdpca_solvers.lowrank.iterate import BARRIER_SHARE, Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
 from sdpca_solvers.lowrank.step import Stepper
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.repair import repaired
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status
 
-# The search at one rank ends once this many iterations gain less than a share of the tolerance in variance or,
-# while edges are too short, less than a share of the violations.
+# The search at one rank ends once this many iterations gain less than a share of the tolerance in variance
+# or, while edges are too short, less than a share of the violations.
 _WINDOW = 10
 _LEAST_GAIN = 0.1
 _LEAST_HEALING = 0.2
 _REPAIR_SHARE_OF_BAND = 0.01
+_SETTLING_SHARE_OF_BAND = 0.3
+_SMALL_MOVE = 0.1
+_LEAST_CAUTION = 0.01
 
 
 @dataclass
@@ -51,35 +55,54 @@ class BandSearch:
         run, problem = self.run, self.run.problem
         backend = choose_backend(problem, run.spectrum, iterate.rank, self.backend)
         system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
-        stepper = Stepper(system, backend, problem)
-        width = np.min(1 - problem.sq_stretch_limits[1])
+        stepper = _BandStepper(Stepper(system, backend, problem), problem)
+        allowance = _REPAIR_SHARE_OF_BAND * problem.band_width
         watch = _Watch(run.tol)
         while True:
             system.linearise(iterate)
             variance = np.trace(system.gram)
-            barrier = iterate.complementarity / variance
-            if not np.isfinite(barrier):
+            if not np.isfinite(iterate.complementarity / variance):
                 return Status.STALLED
             run.offer_coordinates(iterate.coordinates, variance / system.sq_stretches.max())
-            run.offer_coordinates(repaired(problem, iterate.coordinates, _REPAIR_SHARE_OF_BAND * width))
+            run.offer_coordinates(repaired(problem, iterate.coordinates, allowance))
             if reason := run.end_iteration(iterate.rank):
                 return reason
             errors = np.abs(system.residuals).max(axis=0)
-            if watch.has_settled(variance, np.linalg.norm(errors), run.embedding.lower_bound):
+            if watch.has_settled(variance, float(np.linalg.norm(errors)), run.embedding.lower_bound):
                 return Status.STALLED
             if self.iterations_left == 0:
                 return Status.MAX_ITER
             self.iterations_left -= 1
-            # Negative weights make the step's model concave, and with none an edge turns for free. An edge
-            # that its linearisation has misled is held back by the part of its multipliers that cancels.
-            weights = system.laplacian.weights
-            np.maximum(weights, 0.0, out=weights)
-            weights += np.minimum(errors, 1.0) * iterate.multipliers.min(axis=0) / problem.sq_lengths
             try:
-                # A barrier that falls faster than the violations jams the iterate against a narrow band.
-                stepper.advance(iterate, 1.0, max(BARRIER_SHARE * run.tol, min(barrier, errors.max())))
+                stepper.advance(iterate, errors, run.tol)
             except np.linalg.LinAlgError:
                 return Status.STALLED
+
+
+class _BandStepper:
+    """Steps whose model is convex at first, and becomes Newton's as the iterates settle."""
+
+    def __init__(self, stepper: Stepper, problem: Problem) -> None:
+        self._stepper = stepper
+        self._problem = problem
+        self._caution = 1.0  # the share of the negative weights that the model leaves out
+        self._went_well = True
+
+    def advance(self, iterate: Iterate, errors: np.ndarray, tol: float) -> None:
+        problem, system = self._problem, self._stepper.system
+        is_settling = self._went_well and errors.max() < _SETTLING_SHARE_OF_BAND * problem.band_width
+        self._caution = max(self._caution / 2, _LEAST_CAUTION) if is_settling else min(4 * self._caution, 1.0)
+        weights = system.laplacian.weights
+        negative = np.minimum(weights, 0.0)
+        # An edge without a positive weight turns for free. If its linearisation has been misled, the part of
+        # its multipliers that cancels holds it back.
+        weights += np.minimum(errors, 1.0) * iterate.multipliers.min(axis=0) / problem.sq_lengths - negative
+        # A barrier that falls faster than the violations jams the iterate against a narrow band.
+        barrier = iterate.complementarity / np.trace(system.gram)
+        least_barrier = max(BARRIER_SHARE * tol, min(barrier, errors.max()))
+        kept = (1 - self._caution) * negative if self._caution < 1 else None
+        step = self._stepper.advance(iterate, 1.0, least_barrier, kept)
+        self._went_well = step.is_convex and step.largest_move < _SMALL_MOVE
 
 
 class _Watch:

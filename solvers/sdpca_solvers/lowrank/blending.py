@@ -1,6 +1,6 @@
 """Upper bounds from signed weights that some buckling mode spoils.
 
-``λ₂`` is concave in the weights, so blending in weights that are safe stiffens those modes at a price in cost.
+``λ₂`` is concave in the weights, so blending in safe weights stiffens those modes, at a price in cost.
 """
 
 import numpy as np
@@ -9,8 +9,7 @@ from sdpca_solvers.run import Run
 
 # Shares of the negative weights to give up. Each is blended with as little of the safe weights as will do.
 _RELIEFS = (0.0, 0.01, 0.1)
-_LEAST_SAFE_SHARE = 1e-3
-_BISECTIONS = 7
+_BISECTIONS = 8
 # A blend will do if no mode is further below those of the coordinates than this share of the safe part.
 _SAG = 0.003
 
@@ -21,7 +20,7 @@ def prove_with_blends(run: Run, safe: np.ndarray, signed: np.ndarray) -> None:
     for relief in _RELIEFS if np.isfinite(signed).all() else ():
         relieved = signed - relief * np.minimum(signed, 0.0)
         if (cost := problem.cost(relieved)) < 0:
-            # A ray that would prove infeasibility has no scale: add as much safety as keeps its cost negative.
+            # A ray that would prove infeasibility has no scale: add safety while its cost stays negative.
             run.offer_weights(relieved - 0.9 * cost / problem.cost(safe) * safe)
         elif cost < run.upper_bound:
             run.offer_weights(_least_blend(run, safe, relieved))
@@ -31,7 +30,7 @@ def prove_with_blends(run: Run, safe: np.ndarray, signed: np.ndarray) -> None:
 
 
 def _least_blend(run: Run, safe: np.ndarray, signed: np.ndarray) -> np.ndarray:
-    too_little, enough = _LEAST_SAFE_SHARE, 1.0
+    too_little, enough = run.tol / 2, 1.0
     for _ in range(_BISECTIONS):
         share = np.sqrt(too_little * enough)
         if _holds(run, signed + share * (safe - signed), _SAG * share):

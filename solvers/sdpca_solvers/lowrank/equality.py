@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
@@ -15,8 +16,8 @@ from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart, relative_gap
 
 _LEAST_FIRST_RANK = 4
-# Once a feasible point is known, more axes mainly improve the bound. The rank is doubled while that closes
-# this share of the gap, and while nodes × rank² stays small.
+# The rank is doubled while that removes this share of the error. Once a feasible point is known, more axes
+# mainly improve the bound, and nodes × rank² must also stay small.
 _WORTHWHILE = 0.25
 _CHEAP_SIZE = 1e6
 _PATCH_NODES = 20
@@ -53,16 +54,35 @@ def solve_band(
 
     search = BandSearch(run, relaxed.multipliers, backend, max(max_iter + 1 - len(relaxed.history), 0))
     rank = min(first_rank or max(2 * relaxed.coordinates.shape[1], _LEAST_FIRST_RANK), max_rank)
+    before = _Standing(is_feasible=False, error=np.inf)
     while True:
-        gap_before = relative_gap(run.embedding.lower_bound, run.upper_bound)
         status, weights = search.search_from(_first_layout(run, warm_start, rank))
-        gap = relative_gap(run.embedding.lower_bound, run.upper_bound)
-        if status is Status.STALLED and gap == np.inf:
+        now = _standing(run)
+        if status is Status.STALLED and not now.is_feasible:
             status = _look_for_contradiction(search, weights)
-        larger = min(2 * rank, max_rank, _highest_useful_rank(problem, is_feasible=gap < np.inf))
-        if status is not Status.STALLED or larger <= rank or gap > (1 - _WORTHWHILE) * gap_before:
+        has_gained = now.is_feasible > before.is_feasible or now.error <= (1 - _WORTHWHILE) * before.error
+        larger = min(2 * rank, max_rank)
+        if not (status is Status.STALLED and has_gained and rank < larger <= _highest_rank(problem, now)):
             return status
-        rank = larger
+        rank, before = larger, now
+
+
+class _Standing(NamedTuple):
+    is_feasible: bool
+    error: float  # the gap or, with no feasible point, the worst shortfall
+
+
+def _standing(run: Run) -> _Standing:
+    best = run.embedding
+    if best.shortfall > 0:
+        return _Standing(False, best.shortfall)
+    return _Standing(True, relative_gap(best.variance, run.upper_bound))
+
+
+def _highest_rank(problem: Problem, standing: _Standing) -> float:
+    cheap = np.sqrt(_CHEAP_SIZE / problem.n_nodes)
+    # At three times the mean degree, coordinates far outnumber the constraints.
+    return cheap if standing.is_feasible else max(cheap, 6 * problem.n_edges / problem.n_nodes)
 
 
 def _first_layout(run: Run, warm_start: WarmStart | None, rank: int) -> np.ndarray:
@@ -70,12 +90,6 @@ def _first_layout(run: Run, warm_start: WarmStart | None, rank: int) -> np.ndarr
     if warm_start is not None and run.embedding.shortfall <= 0:
         return start.shaken(run.problem, run.embedding.coordinates, rank, run.rng)
     return start.shortest_path_layout(run.problem, rank, run.rng)
-
-
-def _highest_useful_rank(problem: Problem, is_feasible: bool) -> int:
-    cheap = int(np.sqrt(_CHEAP_SIZE / problem.n_nodes))
-    # With twice the mean degree, a node has four times as many coordinates as constraints.
-    return cheap if is_feasible else max(cheap, 4 * problem.n_edges // problem.n_nodes)
 
 
 def _look_for_contradiction(search: BandSearch, weights: np.ndarray) -> Status:

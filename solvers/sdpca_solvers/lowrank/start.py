@@ -73,7 +73,7 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
 
 
 def shaken(problem: Problem, coordinates: np.ndarray, rank: int, rng: np.random.Generator) -> np.ndarray:
-    """Cut or padded to ``rank`` axes, if centred points can fill them, with noise small against every edge."""
+    """Cut or padded to ``rank`` axes, or ``n_nodes − 1``, with noise that is small against every edge."""
     rank = min(rank, problem.n_nodes - 1)
     padded = np.pad(coordinates[:, :rank], ((0, 0), (0, max(rank - coordinates.shape[1], 0))))
     shortest = np.full(problem.n_nodes, np.inf)

@@ -5,7 +5,7 @@ import numpy as np
 from sdpca_solvers.backend import Backend
 from sdpca_solvers.linalg.boundary import step_to_singular, step_to_zero
 from sdpca_solvers.lowrank.iterate import AXIS_BARRIER, Iterate
-from sdpca_solvers.lowrank.newton import NewtonSystem
+from sdpca_solvers.lowrank.newton import Direction, NewtonSystem
 from sdpca_solvers.problem import Problem
 
 _TO_BOUNDARY = 0.95
@@ -14,6 +14,7 @@ _FASTEST_DECREASE = 0.1
 _LARGEST_MOVE = 1.0
 _SHORT_STEP = 0.1
 _BALANCE = 5.0
+_PATIENCE_WITH_NEGATIVE_WEIGHTS = 3
 
 
 class Stepper:
@@ -36,11 +37,18 @@ class Stepper:
         """Solve later systems more exactly."""
         self._effort = min(2 * self._effort, 16)
 
-    def advance(self, iterate: Iterate, lowest_mode: float, least_barrier: float) -> None:
-        """Update ``iterate``, at which the system is linearised, in place.
+    def advance(
+        self,
+        iterate: Iterate,
+        lowest_mode: float,
+        least_barrier: float,
+        negative_weights: np.ndarray | None = None,
+    ) -> Direction:
+        """Update ``iterate``, at which the system is linearised, in place. Returns the step.
 
         ``lowest_mode`` estimates ``λ₂(L(w))``. The barrier's share of the objective is not aimed below
-        ``least_barrier``: that would only spoil the conditioning.
+        ``least_barrier``: that would only spoil the conditioning. ``negative_weights`` are added to the
+        system's, but not to those of its preconditioner, which must stay definite.
         """
         system, backend, targets = self.system, self._backend, self._targets
         slacks, multipliers = iterate.slacks, iterate.multipliers
@@ -48,9 +56,13 @@ class Stepper:
         damping = min(max(2 * complementarity / variance, self._damping), 1.0)
         system.factorise(theta=min(lowest_mode, 1.0) * (1 - damping))
         tolerance = backend.tolerance / self._effort**2
+        patience = 1
+        if negative_weights is not None:
+            system.laplacian.weights[:] += negative_weights
+            patience = _PATIENCE_WITH_NEGATIVE_WEIGHTS
 
         targets.fill(0.0)
-        affine = system.solve(targets, 0.0, tolerance=tolerance, max_steps=backend.predictor_steps)
+        affine = system.solve(targets, 0.0, tolerance=tolerance, max_steps=backend.predictor_steps * patience)
         primal = min(step_to_zero(slacks, affine.slacks), 1.0)
         dual = min(step_to_zero(multipliers, affine.multipliers), 1.0)
         reached = (
@@ -72,7 +84,7 @@ class Stepper:
             targets,
             AXIS_BARRIER * aim / iterate.rank,
             tolerance=tolerance,
-            max_steps=backend.corrector_steps * self._effort,
+            max_steps=backend.corrector_steps * self._effort * patience,
         )
         trusted_move = _LARGEST_MOVE * np.sqrt(max(system.sq_stretches.max(), 1.0))
         primal = min(
@@ -95,3 +107,4 @@ class Stepper:
 
         in_trouble = not step.is_convex or min(primal, dual) < _SHORT_STEP
         self._damping = 4 * damping if in_trouble else damping / 4
+        return step
