@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from measuring import instances_folder
 from peers import PEERS
-from suite_cases import CONTENDERS, FAMILIES, real_folder
+from suite_cases import CONTENDERS, FAMILIES
 from suite_pages import write_pages
 
 from sdpca import Graph
@@ -79,7 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name, peer in PEERS.items()
         if name in options.solvers and not peer.is_installed
     }
-    if "real" in options.families and real_folder() is None:
+    if "real" in options.families and instances_folder() is None:
         left_out["real"] = "SDPCA_DATA names no folder with instances/ beside it."
     contenders = [CONTENDERS[name] for name in options.solvers if name not in left_out]
     families = [name for name in options.families if name not in left_out]

@@ -1,14 +1,13 @@
 """The graphs and the solvers of the suite."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from math import isqrt
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from measuring import stored_graph
 from peers import PEERS
 
 from sdpca import Graph, neighbor_graph
@@ -48,14 +47,7 @@ def _grids() -> Family:
 
 def _real_graphs() -> Family:
     for name in REAL_GRAPHS:
-        with np.load(real_folder() / f"{name}.npz") as stored:
-            yield name, Graph(int(stored["n_nodes"]), stored["edges"], stored["lengths"])
-
-
-def real_folder() -> Path | None:
-    data = os.environ.get("SDPCA_DATA")
-    folder = Path(data).resolve().parent / "instances" if data else None
-    return folder if folder and folder.is_dir() else None
+        yield name, stored_graph(name)
 
 
 FAMILIES: dict[str, Callable[[], Family]] = {

@@ -1,0 +1,51 @@
+"""Time the barrier solvers beside CSDP and `lowrank`, and equality constraints on a large graph.
+
+    SDPCA_DATA=folder python benchmarks/barriers.py [newton] [cg] [equality]
+
+The graphs are read from `instances/` beside the folder named by SDPCA_DATA.
+"""
+
+import sys
+
+from measuring import instances_folder, judge, measure, report, stored_graph, timed_csdp, timed_unfold
+from peers import PEERS
+
+HIGH_ACCURACY = 1e-6
+
+
+def newton() -> None:
+    graph = stored_graph("roll1000")
+    ours = measure("barrier, roll1000", timed_unfold, graph, {"solver": "barrier", "tol": HIGH_ACCURACY})
+    if not PEERS["csdp"].is_installed:
+        print("CSDP skipped: the program csdp is not installed.")
+        return
+    ratio = measure("CSDP, roll1000", timed_csdp, graph, HIGH_ACCURACY).seconds / ours.seconds
+    judge(ours, f"{ratio:.1f} times faster", "2", ratio >= 2)
+
+
+def conjugate_gradients() -> None:
+    for name in ("frey", "an4_1000", "roll10000"):
+        graph = stored_graph(name)
+        measure(f"lowrank, {name}", timed_unfold, graph, {"solver": "lowrank", "tol": 1e-2})
+        ours = measure(f"barrier-cg, {name}", timed_unfold, graph, {"solver": "barrier-cg", "tol": 1e-2})
+        judge(ours, f"{ours.gigabytes:.2f} GB", "under 1 GB", ours.gigabytes < 1)
+
+
+def equality() -> None:
+    graph = stored_graph("roll10000")
+    most = measure("inequality, roll10000", timed_unfold, graph, {"tol": 1e-5}).bounds[1]
+    for tol in (3e-2, 1e-3):
+        ours = measure(f"equality, tol {tol:g}", timed_unfold, graph, {"constraints": "equality", "tol": tol})
+        # The lower bound is finite only if every edge is in its band.
+        lower, upper = ours.bounds
+        figure = f"{lower:,.0f} to {upper:,.0f}, {lower / most:.1%} of the inequality optimum"
+        report(figure, "95%", lower >= 0.95 * most)
+
+
+CASES = {"newton": newton, "cg": conjugate_gradients, "equality": equality}
+
+if __name__ == "__main__":
+    if instances_folder() is None:
+        sys.exit("SDPCA_DATA names no folder with instances/ beside it.")
+    for case in sys.argv[1:] or CASES:
+        CASES[case]()
