@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sdpca.graph import Graph, neighbor_graph
+    from sdpca.kernels import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
@@ -14,8 +15,13 @@ if TYPE_CHECKING:
 __all__ = [
     "MVU",
     "SDPCA",
+    "DiffusionMap",
     "Graph",
+    "KernelPCA",
     "Progress",
+    "ReducedSetDiffusionMap",
+    "ReducedSetGPR",
+    "ReducedSetKPCA",
     "Solution",
     "Status",
     "nearest_neighbors",
@@ -29,8 +35,13 @@ __all__ = [
 _HOMES = {
     "MVU": "sdpca.unfolding.estimator",
     "SDPCA": "sdpca.unfolding.estimator",
+    "DiffusionMap": "sdpca.kernels",
     "Graph": "sdpca.graph",
+    "KernelPCA": "sdpca.kernels",
     "Progress": "sdpca_solvers",
+    "ReducedSetDiffusionMap": "sdpca.kernels",
+    "ReducedSetGPR": "sdpca.kernels",
+    "ReducedSetKPCA": "sdpca.kernels",
     "Solution": "sdpca_solvers",
     "Status": "sdpca_solvers",
     "nearest_neighbors": "sdpca.neighbors",

@@ -5,7 +5,7 @@ Kernels release the GIL and are threaded from Python. That compiles several time
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,7 +20,12 @@ Instance = TypeVar("Instance")
 # for the counters of the arrays they share. The price is that compiled code cannot allocate.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_SOURCE_DIGEST = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).digest()
+
+@cache
+def _source_digest(folder: Path) -> bytes:
+    """Of a kernel's folder and this one, whose trees and traversals it may use."""
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return sha256(b"".join(map(Path.read_bytes, files))).digest()
 
 
 def kernel(function: Function) -> Function:
@@ -33,7 +38,7 @@ def kernel(function: Function) -> Function:
     # Numba checks only a kernel's own file for changes, so it would keep the old code of a rule or bound.
     index = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
     if index is not None and hasattr(index, "_source_stamp"):
-        index._source_stamp = (index._source_stamp, _SOURCE_DIGEST)
+        index._source_stamp = (index._source_stamp, _source_digest(Path(function.__code__.co_filename).parent))
     return dispatcher
 
 

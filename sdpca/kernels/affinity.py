@@ -1,0 +1,87 @@
+"""The neighbour graph that a diffusion runs on, with local bandwidths that keep it connected."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.special import logsumexp
+
+from sdpca.graph.bridging import bridge_components, label_components
+from sdpca.graph.conversions import key_pairs, pair_keys
+from sdpca.graph.point_space import PointSpace
+from sdpca.kernels.bandwidth import N_SCORED, maximize, resolvable
+from sdpca.kernels.pairwise import spaced_rows
+from sdpca.kernels.profiles import apply_profile, reach
+from sdpca.neighbors.index import NeighborIndex
+
+# A link this strong, beside a point's affinity of 1 with itself, counts as holding the graph together.
+FIRM_LINK = 0.01
+
+_N_LINKS_TRIED = 8
+
+
+class Affinity(NamedTuple):
+    matrix: sp.csr_array
+    bandwidths: np.ndarray
+    factor: float  # a bandwidth divided by the distance to the point's farthest neighbour
+
+
+def adaptive_affinity(points: np.ndarray, kernel: str, n_neighbors: int, n_jobs: int | None) -> Affinity:
+    """Neighbours i and j among distinct points get the kernel of bandwidth √(h_i h_j)."""
+    n_points = len(points)
+    if n_points == 1:
+        return Affinity(sp.eye_array(1, format="csr"), np.ones(1), 1.0)
+    space = PointSpace(points, "euclidean", None, n_jobs)
+    distances, neighbors = NeighborIndex(points, n_jobs=n_jobs).nearest(min(n_neighbors, n_points - 1))
+    scales = resolvable(distances[:, -1])
+    factor = _likeliest_factor(distances, neighbors, scales, kernel, points.shape[1])
+
+    edges = _neighbor_edges(neighbors)
+    edges = np.concatenate([edges, bridge_components(space, n_points, edges)[0]])
+    first, second = edges.T
+    spans = space.lengths(edges) / np.sqrt(scales[first] * scales[second])
+    firm_reach = reach(kernel, FIRM_LINK)
+    if label_components(n_points, edges[spans <= factor * firm_reach])[0] > 1:
+        # SciPy reads a zero as no edge.
+        graph = sp.csr_array((np.maximum(spans, 1e-300), (first, second)), shape=(n_points, n_points))
+        factor = float(minimum_spanning_tree(graph).max()) / firm_reach
+
+    upper = sp.csr_array((apply_profile(kernel, spans**2, factor), (first, second)), (n_points, n_points))
+    return Affinity(upper + upper.T + sp.eye_array(n_points, format="csr"), factor * scales, factor)
+
+
+def joining_lengths(points: np.ndarray, limit: float, n_jobs: int | None) -> np.ndarray:
+    """The links that join the pieces left by all links shorter than `limit`: one fewer than the pieces."""
+    if len(points) == 1:
+        return np.empty(0)
+    space = PointSpace(points, "euclidean", None, n_jobs)
+    edges = _neighbor_edges(space.neighbors(min(_N_LINKS_TRIED, len(points) - 1)))
+    lengths = space.lengths(bridge_components(space, len(points), edges[space.lengths(edges) < limit])[0])
+    return lengths[lengths >= limit]
+
+
+def _neighbor_edges(neighbors: np.ndarray) -> np.ndarray:
+    n_points = len(neighbors)
+    return key_pairs(n_points, pair_keys(n_points, np.arange(n_points)[:, None], neighbors).ravel())
+
+
+def _likeliest_factor(
+    distances: np.ndarray, neighbors: np.ndarray, scales: np.ndarray, kernel: str, n_features: int
+) -> float:
+    """By the leave-one-out likelihood of an adaptive Gaussian estimate over each point's neighbours."""
+    scored = spaced_rows(len(scales), N_SCORED)
+    distances, their_scales = resolvable(distances[scored]), scales[neighbors[scored]]
+    # The density lives on the manifold. In the dimension of the whole space, the likelihood would reward
+    # kernels for being thin across it, and shrink them until they no longer overlap.
+    growth = np.mean(np.log(distances[:, -1:] / distances))
+    dimension = max(1.0, 1 / max(growth, 1 / n_features))
+    squares, log_scales = (distances / their_scales) ** 2, np.log(their_scales)
+
+    def likelihood(factor: float) -> float:
+        terms = -squares / (2 * factor**2) - dimension * (log_scales + np.log(factor))
+        return float(logsumexp(terms, axis=1).mean())
+
+    factor = maximize(likelihood, np.sqrt(squares.min(axis=1).mean() / dimension))
+    # The Epanechnikov kernel of the same variance.
+    return factor if kernel == "gaussian" else factor * float(np.sqrt(dimension + 4))

@@ -1,0 +1,42 @@
+"""What the kernel estimators share: input checks and versioned pickles."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sdpca.kernels.validation import as_count, measurable
+from sdpca_solvers.versioning import current_state, versioned_state
+
+_PICKLE_VERSION = 1
+
+
+class KernelEstimator(BaseEstimator):
+    """Attributes must be arrays, numbers, strings or dicts of them, so that a pickle names no inner class."""
+
+    def _training_points(self, X: Any) -> np.ndarray:
+        return measurable(validate_data(self, X, dtype=np.float64, order="C"))
+
+    def _new_points(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "bandwidth_")
+        return measurable(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned_state(vars(self), _PICKLE_VERSION)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
+
+
+class KernelEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
+    n_components: int
+    eigenvalues_: np.ndarray
+
+    def _training_points(self, X: Any) -> np.ndarray:
+        as_count("n_components", self.n_components)
+        return super()._training_points(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.eigenvalues_)

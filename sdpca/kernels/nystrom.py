@@ -1,0 +1,82 @@
+"""`NystromKPCA`, the usual shortcut that reduced sets are measured against."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from sdpca.kernels.bandwidth import global_bandwidth
+from sdpca.kernels.base import KernelEmbedding
+from sdpca.kernels.centers import Seed, choose_centers
+from sdpca.kernels.components import principal_components
+from sdpca.kernels.eigen import divide_columns
+from sdpca.kernels.functions import Kernel
+from sdpca.kernels.validation import as_count
+from sdpca.neighbors.validation import check_choice
+
+_SELECTIONS = {"uniform": "paring", "density": "kmeans"}
+
+
+class NystromKPCA(KernelEmbedding):
+    """An approximate Gaussian `KernelPCA` whose eigenvectors are found on landmarks and extended to all points.
+
+    It keeps all the points, so `transform` is no faster than `KernelPCA`'s.
+
+    Parameters
+    ----------
+    n_components : int
+    bandwidth : float, "median" or "likelihood"
+    weighting : {"uniform", "density"}
+        Random points of equal weight, or k-means centres weighted by the sizes of their clusters.
+    n_landmarks : int
+    random_state : int, Generator, RandomState or None
+
+    Attributes
+    ----------
+    eigenvalues_ : (n_components,) array
+        On the scale of `KernelPCA`'s for all the points.
+    bandwidth_ : float
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        bandwidth: float | str = "median",
+        weighting: str = "uniform",
+        n_landmarks: int = 500,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.bandwidth = bandwidth
+        self.weighting = weighting
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_choice("weighting", self.weighting, _SELECTIONS)
+        n_landmarks, rows = as_count("n_landmarks", self.n_landmarks), self._training_points(X)
+        kernel = Kernel("gaussian", global_bandwidth(self.bandwidth, rows, "gaussian", None))
+        landmarks, weights, _ = choose_centers(
+            rows, kernel.bandwidth, _SELECTIONS[self.weighting], None, n_landmarks, self.random_state
+        )
+        if self.weighting == "uniform" and len(landmarks) == n_landmarks:
+            weights = np.full(n_landmarks, len(rows) / n_landmarks)
+        components = principal_components(kernel.matrix(landmarks), weights, self.n_components)
+        embedding = kernel.product(rows, landmarks, components.coefficients)
+        embedding -= embedding.mean(axis=0)
+
+        self.eigenvalues_, self.bandwidth_, self._points = (
+            components.eigenvalues,
+            kernel.bandwidth,
+            rows.copy(),
+        )
+        self._coefficients = divide_columns(embedding, components.eigenvalues)
+        self._offset = weights / len(rows) @ kernel.product(landmarks, rows, self._coefficients)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        queries = self._new_points(X)
+        return (
+            Kernel("gaussian", self.bandwidth_).product(queries, self._points, self._coefficients)
+            - self._offset
+        )

@@ -1,0 +1,68 @@
+"""Checks on options, and the warning that this folder gives."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sdpca.neighbors.validation import as_matrix, as_points
+
+# Lengths in this range can be squared, and the squares divided, without overflow.
+SHORTEST, LONGEST = 1e-70, 1e70
+
+
+class KernelWarning(UserWarning):
+    """The kernel cannot give all that was asked: the graph is in pieces, or components are missing."""
+
+
+def as_count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}.")
+    return int(value)
+
+
+def as_number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+def as_tolerance(value: Any) -> float:
+    return as_number("tol", value, 1e-300, 0.5)
+
+
+def as_bandwidth(value: Any) -> float:
+    return as_number("bandwidth", value, SHORTEST, LONGEST)
+
+
+def as_bandwidths(values: ArrayLike, n_points: int) -> np.ndarray:
+    """One bandwidth for each point, from one for all or one for each."""
+    if np.ndim(values) == 0:
+        return np.full(n_points, as_bandwidth(values))
+    bandwidths = as_column("bandwidth", values, n_points)
+    as_bandwidth(float(bandwidths.min()))
+    as_bandwidth(float(bandwidths.max()))
+    return bandwidths
+
+
+def as_column(name: str, values: ArrayLike, n_points: int) -> np.ndarray:
+    if np.shape(values) != (n_points,):
+        raise ValueError(f"{name} must have one value for each of {n_points} points, not {np.shape(values)}.")
+    return as_matrix(np.reshape(values, (-1, 1)), name)[:, 0]
+
+
+def measurable(points: np.ndarray, name: str = "X") -> np.ndarray:
+    if max(points.max(initial=0), -points.min(initial=0)) > LONGEST:
+        raise ValueError(f"{name} has values beyond ±{LONGEST:g}, too large for a kernel. Rescale them.")
+    return points
+
+
+def as_points_and_queries(X: ArrayLike, queries: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+    points = measurable(as_points(X))
+    if queries is None:
+        return points, points
+    targets = measurable(as_matrix(queries, "queries"), "queries")
+    if targets.shape[1] != points.shape[1]:
+        raise ValueError(f"queries has {targets.shape[1]} columns, but X has {points.shape[1]}.")
+    return points, targets
