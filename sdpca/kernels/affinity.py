@@ -35,7 +35,8 @@ def adaptive_affinity(points: np.ndarray, kernel: str, n_neighbors: int, n_jobs:
     space = PointSpace(points, "euclidean", None, n_jobs)
     distances, neighbors = NeighborIndex(points, n_jobs=n_jobs).nearest(min(n_neighbors, n_points - 1))
     scales = resolvable(distances[:, -1])
-    factor = _likeliest_factor(distances, neighbors, scales, kernel, points.shape[1])
+    n_varying = int(np.count_nonzero(np.ptp(points, axis=0)))
+    factor = _likeliest_factor(distances, neighbors, scales, kernel, n_varying)
 
     edges = _neighbor_edges(neighbors)
     edges = np.concatenate([edges, bridge_components(space, n_points, edges)[0]])

@@ -23,7 +23,7 @@ class KernelEstimator(BaseEstimator):
         return measurable(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
 
     def __getstate__(self) -> dict[str, Any]:
-        return versioned_state(vars(self), _PICKLE_VERSION)
+        return versioned_state(dict(vars(self)), _PICKLE_VERSION)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))

@@ -35,15 +35,16 @@ def choose_centers(
     check_choice("selection", selection, SELECTIONS)
     if ell is not None and n_centers is not None:
         raise ValueError("Give either ell or n_centers, not both.")
-    radius = bandwidth / (_DEFAULT_ELL if ell is None else as_number("ell", ell, 1e-9, np.inf))
+    ell = _DEFAULT_ELL if ell is None else as_number("ell", ell, 1e-9, np.inf)
+    radius = bandwidth / ell
     if n_centers is None:
         shadow = cast_shadows(rows, radius, MAX_DENSE)
         n_centers = len(shadow.center_rows)
         if n_centers > MAX_DENSE:
             n_centers = MAX_DENSE
             warn(
-                f"ell={bandwidth / radius if radius else ell:g} would keep over {MAX_DENSE:,} centres, so they are "
-                "limited to that many. Lower ell, or set n_centers.",
+                f"ell={ell:g} would keep over {MAX_DENSE:,} centres, so they are limited to that many. "
+                "Lower ell, or set the number of centres.",
                 KernelWarning,
                 stacklevel=3,
             )
@@ -56,7 +57,7 @@ def choose_centers(
     if selection == "shadow":
         shadow = shadows_of_size(distinct.points, n_centers, radius or bandwidth)
         return _weighted(distinct.points[shadow.center_rows], shadow.labels[distinct.of_row])
-    rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+    rng = as_generator(seed)
     if selection == "kmeans":
         centers = _k_means(distinct, n_centers, rng)
     elif selection == "herding":
@@ -65,6 +66,10 @@ def choose_centers(
         chosen = rng.choice(len(distinct.points), n_centers, replace=False, p=distinct.counts / len(rows))
         centers = distinct.points[np.sort(chosen)]
     return _weighted(centers, NeighborIndex(centers).nearest(1, rows)[1][:, 0])
+
+
+def as_generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
 
 
 def _weighted(centers: np.ndarray, labels: np.ndarray) -> Centers:

@@ -77,10 +77,8 @@ class _Diffusion(KernelEmbedding):
             n_neighbors, n_pieces = min(self.n_neighbors, len(points)), 1
         else:
             kernel = Kernel(self.kernel, bandwidth)
-            method, n_pieces = (
-                choose_method(method, kernel, points, tol),
-                self._count_pieces(points, kernel, tol),
-            )
+            method = choose_method(method, kernel, points, tol)
+            n_pieces = self._count_pieces(points, kernel, tol)
             matrix = kernel_matrix(kernel, points, method, tol, self.n_jobs)
             bandwidths, factor, n_neighbors = np.full(len(points), bandwidth), None, 1
         modes = slowest_modes(matrix, weights, self.alpha, self.n_components)

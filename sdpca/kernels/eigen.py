@@ -12,7 +12,7 @@ import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from sdpca.kernels.matrices import Matrix
-from sdpca.kernels.validation import KernelWarning
+from sdpca.kernels.validation import ComponentWarning
 from sdpca_solvers.linalg.threads import sparse_threading
 
 _ALWAYS_DIRECT = 300
@@ -21,7 +21,7 @@ _RESIDUAL = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Deflated:
-    """The symmetric matrix ``P diag(scale) K diag(scale) P``, where P projects out the unit vector `removed`."""
+    """The matrix ``P diag(scale) K diag(scale) P``, where P projects out the unit vector `removed`."""
 
     kernel: Matrix
     scale: np.ndarray
@@ -64,8 +64,8 @@ class Deflated:
     def _extreme_vectors(self, n_vectors: int, sign: float, tolerance: float) -> np.ndarray:
         size = len(self.scale)
         image = self.times(_start(size))
-        # ARPACK measures a residual against its own eigenvalue, which it cannot do for a zero. So the spectrum
-        # is moved by about its own size.
+        # ARPACK measures a residual against its own eigenvalue, which it cannot do for a zero. So the
+        # spectrum is moved by about its own size.
         unit = np.linalg.norm(self.times(image)) / np.linalg.norm(image) if image.any() else 0.0
         return lanczos(lambda v: sign / (unit or 1.0) * self.times(v) + v, size, n_vectors, tolerance)
 
@@ -91,9 +91,9 @@ def usable_pairs(
     n_positive = int(np.count_nonzero(values > rounding))
     if n_positive < n_components:
         warn(
-            f"Only {n_positive} of the {n_components} eigenvalues asked for are positive; the rest are zero or "
-            "negative, and their components are set to zero. Ask for fewer, or use a narrower kernel.",
-            KernelWarning,
+            f"Only {n_positive} of the {n_components} eigenvalues asked for are positive; the rest are zero "
+            "or negative, and their components are set to zero. Ask for fewer, or use a narrower kernel.",
+            ComponentWarning,
             stacklevel=4,
         )
     functions, n_missing = functions[:, :n_positive], n_components - n_positive

@@ -68,7 +68,7 @@ class ReducedSetGPR(ReducedSetMixin, MultiOutputMixin, RegressorMixin, KernelEst
             self._y_scale = np.where(np.ptp(targets, axis=0) > 0, targets.std(axis=0), 1.0)
         targets = (targets - self._y_mean) / self._y_scale
 
-        # The targets at a centre act as one observation of their mean, with the noise divided by their number.
+        # The targets at a centre act as one observation: their mean, with the noise divided by their number.
         roots = np.sqrt(reduced.weights)[:, None]
         means = np.column_stack([np.bincount(reduced.labels, column) for column in targets.T]) / roots**2
         matrix = self._gaussian().matrix(reduced.centers)

@@ -1,12 +1,14 @@
 """The fast Gauss transform: Hermite series on a grid of boxes, translated to Taylor series.
 
-Lengths are in units of √2 bandwidths, which makes the kernel exp(−d²), and boxes have side 1 or 2. For a source at
-s from its box's centre and a target at t from the centre of a box c further on, along one axis
+Lengths are in units of √2 bandwidths, which makes the kernel exp(−d²), and boxes have side 1. For a source
+at s from its box's centre and a target at t from the centre of a box c further on, along one axis
 
     exp(−(c + t − s)²) = Σ_a Σ_b (sᵃ/a!) ((−t)ᵇ/b!) h_{a+b}(c),
 
 where h are the Hermite functions. The kernel is a product over axes, so each is translated in turn.
 """
+
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +22,9 @@ _N_AXES = 3
 _MAX_COEFFICIENTS = 2**26
 # |h_n(x)| ≤ _CRAMER · √(2ⁿ n!), by Cramér's inequality.
 _CRAMER = 1.09
+_FINEST = 1e-12
+# In the time of one kernel value, about this many terms of a series are handled, or of a translation.
+_SERIES_TERMS_A_VALUE, _TRANSLATED_TERMS_A_VALUE = 2, 10
 
 
 def fast_gauss_transform(
@@ -42,9 +47,7 @@ def fast_gauss_transform(
         raise ValueError(f"The fast Gauss transform takes up to 3 columns, not {n_features}. Use KernelSum.")
     weights = as_column("weights", weights, len(points))
     unit = np.sqrt(2) * as_bandwidth(bandwidth)
-    # Errors e on each of d factors, none above 1, make at most (1 + e)^d − 1.
-    axis_error = float(np.expm1(np.log1p(as_number("atol", atol, 1e-12, 0.5)) / n_features))
-    cutoff = np.sqrt(-np.log(axis_error))
+    order, cutoff = _order_and_cutoff(as_number("atol", atol, _FINEST, 0.5), n_features)
 
     corner = points.min(axis=0)
     points, targets = (points - corner) / unit, (targets - corner) / unit
@@ -53,9 +56,12 @@ def fast_gauss_transform(
     corner = targets.min(axis=0, initial=0)
     points, targets = points - corner, targets - corner
     extent = np.maximum(points.max(axis=0), targets.max(axis=0, initial=0))
-    side, order = _choose_boxes(extent, axis_error)
-    points, targets, n_boxes = points / side, targets / side, np.floor(extent / side) + 1
-    n_reached = int(np.ceil(cutoff / side))
+    n_boxes, n_reached = np.floor(extent) + 1, int(np.ceil(cutoff))
+    if np.prod(n_boxes * order) > _MAX_COEFFICIENTS:
+        raise ValueError(
+            f"The points span {extent.max() * np.sqrt(2):.3g} bandwidths, too many for the fast Gauss "
+            "transform's grid. Raise atol or use KernelSum."
+        )
 
     # Missing axes come first, with one box and one term, so that the innermost loops are the long ones.
     padding = (_N_AXES - n_features, 0)
@@ -63,7 +69,7 @@ def fast_gauss_transform(
     grid = np.zeros(np.pad(n_boxes.astype(np.int64), padding, constant_values=1) * orders)
     terms = np.empty((_N_AXES, order))
     _spread(np.pad(points, ((0, 0), padding)), weights, orders, terms, grid)
-    shape, translation = grid.shape, _translation(side, order, n_reached)
+    shape, translation = grid.shape, _translation(order, n_reached)
     for length in shape[padding[0] :]:
         grid = _translate(grid.reshape(length, -1), translation, order, n_reached)
     near_sums, sums = np.empty(len(targets)), np.zeros(len(is_near))
@@ -72,32 +78,37 @@ def fast_gauss_transform(
     return sums
 
 
-def _choose_boxes(extent: np.ndarray, error: float) -> tuple[int, int]:
-    """Their side and the order of the series. Larger boxes cost more for each point, but make a smaller grid."""
-    for side in (1, 2):
-        order = _series_order(side, error)
-        if np.sum(np.log((np.floor(extent / side) + 1) * order)) <= np.log(_MAX_COEFFICIENTS):
-            return side, order
-    raise ValueError(
-        f"The points span {extent.max() * np.sqrt(2):.3g} bandwidths, too many for the fast Gauss "
-        "transform's grid. Raise atol or use KernelSum."
-    )
+def beats_tree(points: np.ndarray, queries: np.ndarray, bandwidth: float, atol: float) -> bool:
+    """Whether the transform can give these sums, and is likely to be the faster way."""
+    n_features = points.shape[1]
+    if n_features > _N_AXES or atol < _FINEST:
+        return False
+    order, cutoff = _order_and_cutoff(atol, n_features)
+    n_boxes = np.ptp(np.concatenate([points, queries]), axis=0) / (np.sqrt(2) * bandwidth) + 2
+    if n_boxes.max() > _MAX_COEFFICIENTS or np.prod(n_boxes * order) > _MAX_COEFFICIENTS / 8:
+        return False
+    n_near = np.minimum(2 * cutoff + 1, n_boxes)
+    series = (len(points) + len(queries)) * order**n_features / _SERIES_TERMS_A_VALUE
+    translations = np.prod(n_boxes * order) * n_near.sum() * order / _TRANSLATED_TERMS_A_VALUE
+    return bool(series + translations < len(points) * len(queries) * np.prod(n_near / n_boxes))
 
 
-def _series_order(side: int, error: float) -> int:
-    """The fewest terms of each series for which the rest is within `error` anywhere in two boxes."""
+@lru_cache(maxsize=16)
+def _order_and_cutoff(atol: float, n_features: int) -> tuple[int, float]:
+    """The fewest terms of each series, and the least reach along an axis, that keep within `atol`."""
+    # Errors e on each of d factors, none above 1, make at most (1 + e)^d − 1.
+    error = np.expm1(np.log1p(atol) / n_features)
     a, b = np.ogrid[:80, :80]
-    log_sizes = gammaln(a + b + 1) / 2 + (a + b) * np.log(side / np.sqrt(2)) - gammaln(a + 1) - gammaln(b + 1)
+    log_sizes = gammaln(a + b + 1) / 2 - (a + b) * np.log(2) / 2 - gammaln(a + 1) - gammaln(b + 1)
     sizes = _CRAMER * np.exp(log_sizes)
-    return next(order for order in range(1, 80) if sizes[np.maximum(a, b) >= order].sum() <= error)
+    order = next(order for order in range(1, 80) if sizes[np.maximum(a, b) >= order].sum() <= error)
+    return order, float(np.sqrt(-np.log(error)))
 
 
-def _translation(side: int, order: int, n_reached: int) -> np.ndarray:
+def _translation(order: int, n_reached: int) -> np.ndarray:
     """Rows for the Hermite terms of the boxes within reach of one box, and columns for its Taylor terms."""
     shift, a, b = np.ogrid[n_reached : -n_reached - 1 : -1, :order, :order]
-    functions = eval_hermite(a + b, side * shift) * np.exp(-((side * shift) ** 2.0))
-    # Offsets within a box are stored in units of its side.
-    return ((-1.0) ** b * float(side) ** (a + b) * functions).reshape(-1, order)
+    return ((-1.0) ** b * eval_hermite(a + b, shift) * np.exp(-(shift**2.0))).reshape(-1, order)
 
 
 def _translate(grid: np.ndarray, translation: np.ndarray, order: int, n_reached: int) -> np.ndarray:

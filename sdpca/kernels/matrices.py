@@ -1,12 +1,14 @@
 """Kernel matrices: dense, truncated to a sparse matrix, or matrix-free."""
 
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator
 
 from sdpca.kernels.functions import Kernel
+from sdpca.kernels.hermite import beats_tree, fast_gauss_transform
 from sdpca.kernels.pairwise import row_blocks, spaced_rows
 from sdpca.kernels.profiles import RADIAL_KERNELS, apply_profile, reach
 from sdpca.kernels.summation import KernelSum
@@ -14,7 +16,7 @@ from sdpca.kernels.truncation import truncation_bound
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import check_choice
 
-Matrix = np.ndarray | sp.csr_array | LinearOperator
+Matrix: TypeAlias = np.ndarray | sp.csr_array | LinearOperator
 
 METHODS = ("auto", "dense", "sparse", "matrix-free")
 # The largest dense matrix that is built without being asked for: 200 MB.
@@ -94,12 +96,19 @@ def _suits_tree(kernel: Kernel, points: np.ndarray) -> bool:
 def _operator(
     kernel: Kernel, queries: np.ndarray, points: np.ndarray, tol: float, n_jobs: int | None
 ) -> LinearOperator:
+    shape = (len(queries), len(points))
+    # A wide kernel leaves the tree nothing to prune. Either way, each entry is within `tol`.
+    if kernel.name == "gaussian" and beats_tree(points, queries, kernel.bandwidth, tol):
+        transform = partial(
+            fast_gauss_transform, points, bandwidth=kernel.bandwidth, queries=queries, atol=tol
+        )
+        return LinearOperator(shape, lambda weights: transform(weights.ravel()), dtype=np.float64)
     if _suits_tree(kernel, points):
         return KernelSum(
             points, kernel.bandwidth, queries=queries, kernel=kernel.name, rtol=0, atol=tol, n_jobs=n_jobs
         )
     product = partial(kernel.product, queries, points)
-    return LinearOperator((len(queries), len(points)), product, matmat=product, dtype=np.float64)
+    return LinearOperator(shape, product, matmat=product, dtype=np.float64)
 
 
 def _sparse_rows(kernel: Kernel, queries: np.ndarray, index: NeighborIndex, tol: float) -> sp.csr_array:

@@ -6,18 +6,17 @@ import numpy as np
 
 from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.centers import Seed, choose_centers
+from sdpca.kernels.centers import Seed, as_generator, choose_centers
 from sdpca.kernels.components import principal_components
+from sdpca.kernels.copies import merge_copies
 from sdpca.kernels.eigen import divide_columns
 from sdpca.kernels.functions import Kernel
 from sdpca.kernels.validation import as_count
 from sdpca.neighbors.validation import check_choice
 
-_SELECTIONS = {"uniform": "paring", "density": "kmeans"}
-
 
 class NystromKPCA(KernelEmbedding):
-    """An approximate Gaussian `KernelPCA` whose eigenvectors are found on landmarks and extended to all points.
+    """An approximate Gaussian `KernelPCA`: eigenvectors found on landmarks, and extended to all points.
 
     It keeps all the points, so `transform` is no faster than `KernelPCA`'s.
 
@@ -53,30 +52,28 @@ class NystromKPCA(KernelEmbedding):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_choice("weighting", self.weighting, _SELECTIONS)
+        check_choice("weighting", self.weighting, ("uniform", "density"))
         n_landmarks, rows = as_count("n_landmarks", self.n_landmarks), self._training_points(X)
         kernel = Kernel("gaussian", global_bandwidth(self.bandwidth, rows, "gaussian", None))
-        landmarks, weights, _ = choose_centers(
-            rows, kernel.bandwidth, _SELECTIONS[self.weighting], None, n_landmarks, self.random_state
-        )
-        if self.weighting == "uniform" and len(landmarks) == n_landmarks:
-            weights = np.full(n_landmarks, len(rows) / n_landmarks)
+        landmarks, weights = self._landmarks(rows, kernel.bandwidth, min(n_landmarks, len(rows)))
         components = principal_components(kernel.matrix(landmarks), weights, self.n_components)
         embedding = kernel.product(rows, landmarks, components.coefficients)
         embedding -= embedding.mean(axis=0)
 
-        self.eigenvalues_, self.bandwidth_, self._points = (
-            components.eigenvalues,
-            kernel.bandwidth,
-            rows.copy(),
-        )
+        self.eigenvalues_, self.bandwidth_ = components.eigenvalues, kernel.bandwidth
+        self._points = rows.copy()
         self._coefficients = divide_columns(embedding, components.eigenvalues)
         self._offset = weights / len(rows) @ kernel.product(landmarks, rows, self._coefficients)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         queries = self._new_points(X)
-        return (
-            Kernel("gaussian", self.bandwidth_).product(queries, self._points, self._coefficients)
-            - self._offset
-        )
+        kernel = Kernel("gaussian", self.bandwidth_)
+        return kernel.product(queries, self._points, self._coefficients) - self._offset
+
+    def _landmarks(self, rows: np.ndarray, bandwidth: float, size: int) -> tuple[np.ndarray, np.ndarray]:
+        if self.weighting == "density":
+            return choose_centers(rows, bandwidth, "kmeans", None, size, self.random_state)[:2]
+        chosen = np.sort(as_generator(self.random_state).choice(len(rows), size, replace=False))
+        landmarks, counts, _ = merge_copies(rows[chosen])
+        return landmarks, counts * len(rows) / size

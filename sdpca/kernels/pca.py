@@ -13,7 +13,7 @@ from sdpca.kernels.copies import merge_copies
 from sdpca.kernels.functions import Kernel
 from sdpca.kernels.matrices import Matrix, choose_method, frobenius_error, kernel_matrix, kernel_product
 from sdpca.kernels.profiles import RADIAL_KERNELS
-from sdpca.kernels.validation import LONGEST, KernelWarning, as_count, as_number, as_tolerance
+from sdpca.kernels.validation import LONGEST, ComponentWarning, as_count, as_number, as_tolerance
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import check_choice
 
@@ -125,9 +125,10 @@ class KernelPCA(KernelEmbedding):
             return 0.0
         if n_outweighed := np.count_nonzero(self.eigenvalues_ < -lowest):
             warn(
-                f"The {self.kernel} kernel is indefinite on this data. Its eigenvalue {lowest:.3g} is left out, "
-                f"but outweighs {n_outweighed} of the components. Ask for fewer, or use the gaussian kernel.",
-                KernelWarning,
+                f"The {self.kernel} kernel is indefinite on this data. Its eigenvalue {lowest:.3g} is left "
+                f"out, but outweighs {n_outweighed} of the components. Ask for fewer, or use the gaussian "
+                "kernel.",
+                ComponentWarning,
                 stacklevel=3,
             )
         return lowest

@@ -44,7 +44,7 @@ def cast_shadows(rows: np.ndarray, radius: float, max_centers: int) -> Shadow:
 
 
 def shadows_of_size(rows: np.ndarray, n_centers: int, radius: float) -> Shadow:
-    """The most centres found, up to `n_centers`, by a search from `radius`. There must be more distinct rows."""
+    """The most centres found, up to `n_centers`, by a search from `radius`. More rows must be distinct."""
     best = Shadow(np.zeros(1, dtype=np.int64), np.zeros(len(rows), dtype=np.int64))
     # Logarithms of radii, each with the logarithm of how many times too many centres it gave.
     wide = (np.log(2 * np.linalg.norm(np.ptp(rows, axis=0)) + 1e-300), -np.log(n_centers))
@@ -62,7 +62,7 @@ def shadows_of_size(rows: np.ndarray, n_centers: int, radius: float) -> Shadow:
         if narrow is None:
             trial -= 0.5 * n_trials
         else:
-            # The count is close to a power of the radius. The clip keeps the bracket shrinking where it is not.
+            # The count is nearly a power of the radius. Where it is not, the clip still shrinks the bracket.
             trial = narrow[0] + (wide[0] - narrow[0]) * np.clip(narrow[1] / (narrow[1] - wide[1]), 0.15, 0.85)
     return best
 

@@ -16,6 +16,10 @@ class KernelWarning(UserWarning):
     """The kernel cannot give all that was asked: the graph is in pieces, or components are missing."""
 
 
+class ComponentWarning(KernelWarning):
+    """Asking for fewer components would avoid it."""
+
+
 def as_count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}.")

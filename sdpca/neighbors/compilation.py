@@ -38,7 +38,10 @@ def kernel(function: Function) -> Function:
     # Numba checks only a kernel's own file for changes, so it would keep the old code of a rule or bound.
     index = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
     if index is not None and hasattr(index, "_source_stamp"):
-        index._source_stamp = (index._source_stamp, _source_digest(Path(function.__code__.co_filename).parent))
+        index._source_stamp = (
+            index._source_stamp,
+            _source_digest(Path(function.__code__.co_filename).parent),
+        )
     return dispatcher
 
 

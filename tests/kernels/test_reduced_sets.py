@@ -145,7 +145,7 @@ def test_only_the_centres_are_kept(estimator):
 def test_nystrom_approaches_kernel_pca(cloud, same_axes, weighting):
     points = np.r_[cloud, cloud[:20]]
     expected = KernelPCA().fit_transform(points)
-    same_axes(NystromKPCA(weighting=weighting, n_landmarks=400).fit_transform(points), expected, 1e-9)
+    same_axes(NystromKPCA(weighting=weighting, n_landmarks=420).fit_transform(points), expected, 1e-9)
     same_axes(NystromKPCA(weighting=weighting, n_landmarks=150).fit_transform(points), expected, 0.15)
 
 

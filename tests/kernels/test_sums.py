@@ -84,12 +84,15 @@ def test_the_gauss_transform_keeps_its_guarantee(brute, lumpy, seed, n_features,
     assert np.abs(sums - brute(queries, points, bandwidth) @ weights).max() <= atol * np.abs(weights).sum()
 
 
-def test_the_gauss_transform_takes_larger_boxes_to_save_memory(brute, monkeypatch):
-    points, weights = np.linspace(0, 140, 500)[:, None], np.eye(500)[250]
-    monkeypatch.setattr(hermite, "_MAX_COEFFICIENTS", 1100)
-    assert hermite._choose_boxes(np.array([99.0]), 1e-6)[0] == 2
-    sums = fast_gauss_transform(points, weights, 1.0)
-    np.testing.assert_allclose(sums, brute(points, points, 1.0) @ weights, rtol=0, atol=1e-6)
+def test_series_are_preferred_for_many_points_under_a_wide_kernel_in_few_dimensions():
+    points = np.random.default_rng(0).random((50_000, 4))
+    few, low = points[:200, :3], points[:, :3]
+    assert hermite.beats_tree(low, low, 0.5, 1e-8)
+    assert not hermite.beats_tree(low, low, 1e-3, 1e-8)
+    assert not hermite.beats_tree(low, low, 0.5, 1e-14)
+    assert not hermite.beats_tree(low, low + 1e60, 1e-60, 1e-8)
+    assert not hermite.beats_tree(few, few, 0.5, 1e-8)
+    assert not hermite.beats_tree(points, points, 0.5, 1e-8)
 
 
 @pytest.mark.parametrize(
