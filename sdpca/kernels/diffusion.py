@@ -17,6 +17,8 @@ from sdpca.kernels.matrices import METHODS, choose_method, kernel_matrix, kernel
 from sdpca.kernels.profiles import RADIAL_KERNELS, apply_profile, reach
 from sdpca.kernels.validation import SHORTEST, KernelWarning, as_count, as_number, as_tolerance
 from sdpca.neighbors.index import NeighborIndex
+from sdpca.neighbors.searcher import LEAF_SIZE
+from sdpca.neighbors.trees import build_tree
 from sdpca.neighbors.validation import check_choice
 
 _DEFAULT_TOL = 1e-8
@@ -69,7 +71,11 @@ class _Diffusion(KernelEmbedding):
 
     def _fit_weighted(
         self, points: np.ndarray, weights: np.ndarray, bandwidth: float | None, method: str, tol: float
-    ) -> None:
+    ) -> np.ndarray:
+        """Returns where each point is in the map's own order."""
+        # With neighbours close together in memory, a large graph is built and factored much faster.
+        order = build_tree(points, 2.0, "kd", "median", LEAF_SIZE).indices
+        points, weights = points[order], weights[order]
         self._factor: float | None
         if bandwidth is None:
             matrix, bandwidths, factor = adaptive_affinity(points, self.kernel, self.n_neighbors, self.n_jobs)
@@ -88,6 +94,7 @@ class _Diffusion(KernelEmbedding):
         self._kernel, self._tol, self._n_neighbors, self._factor = self.kernel, tol, n_neighbors, factor
         self._points, self._bandwidths, self._attraction = points, bandwidths, modes.attraction
         self._coordinates = modes.functions * modes.eigenvalues**self.diffusion_time
+        return np.argsort(order)
 
     def _count_pieces(self, points: np.ndarray, kernel: Kernel, tol: float) -> int:
         gaps = joining_lengths(points, support(kernel, tol), self.n_jobs)
@@ -165,7 +172,7 @@ class DiffusionMap(_Diffusion):
         if bandwidth is None and self.method not in ("auto", "sparse"):
             raise ValueError(f'The adaptive graph is always sparse. Give method="{self.method}" a bandwidth.')
         points, counts, of_row = merge_copies(rows)
-        self._fit_weighted(points, counts, bandwidth, self.method, tol)
+        of_row = self._fit_weighted(points, counts, bandwidth, self.method, tol)[of_row]
         self.embedding_, self.bandwidths_ = self._coordinates[of_row], self._bandwidths[of_row]
         return self
 

@@ -71,13 +71,17 @@ class Deflated:
 
 
 def lanczos(
-    times: Callable[[np.ndarray], np.ndarray], size: int, n_vectors: int, tolerance: float
+    times: Callable[[np.ndarray], np.ndarray],
+    size: int,
+    n_vectors: int,
+    tolerance: float,
+    n_basis: int | None = None,
 ) -> np.ndarray:
     """Eigenvectors of the largest eigenvalues of a symmetric operator, by ARPACK."""
     operator = LinearOperator((size, size), lambda vector: times(vector.ravel()), dtype=np.float64)
     # NumPy and SciPy each bring a BLAS, and their threads would spin on each other's cores.
     with sparse_threading():
-        return eigsh(operator, n_vectors, which="LA", v0=_start(size), tol=tolerance)[1]
+        return eigsh(operator, n_vectors, which="LA", ncv=n_basis, v0=_start(size), tol=tolerance)[1]
 
 
 def _start(size: int) -> np.ndarray:

@@ -17,7 +17,7 @@ Solve = Callable[[np.ndarray], np.ndarray]
 
 # How far above the top eigenvalue, 1, the matrix is inverted.
 _SHIFT = 1e-9
-_RESIDUAL = 1e-11
+_RESIDUAL = 1e-9
 _NEGLIGIBLE_EIGENVALUE = 1e-10
 # Graphs that fill in more than this are well connected, and plain Lanczos converges quickly on them.
 _MAX_FLOPS_PER_LINK = 2e5
@@ -41,12 +41,13 @@ def slowest_modes(matrix: Matrix, weights: np.ndarray, alpha: float, n_component
     if solve is None:
         values, vectors = problem.leading(n_components)
     else:
-        # The eigenvalues crowd towards 1, and inverting there spreads them out.
-        values, vectors = problem.within(
-            lanczos(
-                lambda v: problem.project(solve(problem.project(v))), len(weights), n_components, _RESIDUAL
-            )
-        )
+        # The eigenvalues crowd towards 1, and inverting there spreads them out. ARPACK fills its basis before
+        # it looks at a residual, and its default of 20 vectors is then more than is needed.
+        def inverse(vector: np.ndarray) -> np.ndarray:
+            return problem.project(solve(problem.project(vector)))
+
+        basis = lanczos(inverse, len(weights), n_components, _RESIDUAL, 2 * n_components + 10)
+        values, vectors = problem.within(basis)
     functions = vectors / root_stationary[:, None]
     return Modes(
         *usable_pairs(np.minimum(values, 1), functions, n_components, _NEGLIGIBLE_EIGENVALUE), attraction
