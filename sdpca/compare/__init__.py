@@ -1,4 +1,4 @@
-"""Solvers side by side: each in a process of its own, and all judged by one certificate."""
+"""Solvers or methods side by side: each in a process of its own, and all judged in the same way."""
 
 from sdpca.compare.isolation import Limits
 from sdpca.compare.solvers import Contender, OwnSolver, Task

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol, TypeVar
 
 from sdpca.compare.isolation import Limits, run_isolated
 from sdpca.compare.judging import judge, notable_rank
 from sdpca.compare.solvers import Contender, Task
 from sdpca_solvers import Progress
+
+
+class _HasStatus(Protocol):
+    @property
+    def status(self) -> str: ...
+
+
+Entrant = TypeVar("Entrant")
+Record = TypeVar("Record", bound=_HasStatus)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,17 +80,34 @@ def run_trials(
     on_start: Callable[[str], object],
     on_progress: Callable[[Progress], object],
 ) -> list[Trial]:
-    """One after another, so that each has every core. Ctrl-C cancels one and skips the rest."""
     # A graph that no solver could take is bad input, not a refusal by each.
     task.merged()
-    trials: list[Trial] = []
-    for contender in contenders:
-        if trials and trials[-1].status in ("cancelled", "skipped"):
-            trials.append(Trial(solver=contender.name, status="skipped", message="Not started."))
+
+    def run(contender: Contender) -> Trial:
+        on_start(contender.name)
+        return run_trial(contender, task, limits, on_progress)
+
+    return in_turn(
+        contenders, run, lambda one, status, why: Trial(solver=one.name, status=status, message=why)
+    )
+
+
+def in_turn(
+    entrants: Sequence[Entrant],
+    run: Callable[[Entrant], Record],
+    unrun: Callable[[Entrant, str, str], Record],
+) -> list[Record]:
+    """One after another, so that each has every core. Ctrl-C cancels one and skips the rest.
+
+    `unrun` makes the record of those from a status and a message.
+    """
+    records: list[Record] = []
+    for entrant in entrants:
+        if records and records[-1].status in ("cancelled", "skipped"):
+            records.append(unrun(entrant, "skipped", "Not started."))
             continue
         try:
-            on_start(contender.name)
-            trials.append(run_trial(contender, task, limits, on_progress))
+            records.append(run(entrant))
         except KeyboardInterrupt:
-            trials.append(Trial(solver=contender.name, status="cancelled", message="Interrupted."))
-    return trials
+            records.append(unrun(entrant, "cancelled", "Interrupted."))
+    return records

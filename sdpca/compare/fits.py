@@ -1,0 +1,64 @@
+"""What is asked of an embedding method, and what it gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+# Methods whose axes come in order are asked for at least this many, to show where the spectrum drops.
+N_EIGENVALUES = 10
+
+
+class MethodError(ValueError):
+    """The method took the input, and then broke down."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`options` holds only those that the user chose, under their names on the command line."""
+
+    n_components: int = 2
+    options: Mapping[str, Any] = field(default_factory=dict)
+    time_limit: float | None = None
+    memory_bytes: float = np.inf
+
+    @property
+    def n_eigenvalues(self) -> int:
+        return max(self.n_components, N_EIGENVALUES)
+
+    @property
+    def n_neighbors(self) -> int:
+        """For the methods that have no reason to differ from MVU."""
+        return self.options.get("neighbors", 10)
+
+    @property
+    def seed(self) -> int:
+        return self.options.get("seed", 0)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fit:
+    """An embedding, and what its method can say of it.
+
+    Attributes
+    ----------
+    eigenvalues : array
+        Descending. `spectrum` says whether they are variances along axes, or those of a random walk.
+    settings : dict
+        As used, with defaults and rules resolved.
+    findings : dict
+        Bounds and other numbers that the method proves or finds.
+    approximation : str or None
+        How the result departs from the method's definition.
+    status : str
+        "done", or for MVU the solver's status.
+    """
+
+    embedding: np.ndarray
+    eigenvalues: np.ndarray = field(default_factory=lambda: np.empty(0))
+    spectrum: Literal["variance", "markov"] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    findings: Mapping[str, Any] = field(default_factory=dict)
+    approximation: str | None = None
+    status: str = "done"

@@ -1,0 +1,91 @@
+"""One embedding method on one set of points: run, timed, and then measured."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+
+from sdpca.compare.fits import Fit, Request
+from sdpca.compare.isolation import Limits, run_isolated
+from sdpca.compare.methods import fit_method
+from sdpca.compare.quality import Quality, measure_quality
+from sdpca.compare.trials import in_turn
+from sdpca.compare.worker import Meter
+
+# Enough that the methods take the same iterative paths as on large inputs.
+_REHEARSAL_POINTS = 400
+_REHEARSAL_SECONDS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MethodTrial:
+    """`status` is the fit's, if there is one. Otherwise it and `message` are as in `Trial`."""
+
+    method: str
+    status: str
+    message: str | None = None
+    seconds: float | None = None
+    peak_bytes: int | None = None
+    fit: Fit | None = None
+    quality: Quality | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def run_method_here(name: str, points: np.ndarray, request: Request) -> MethodTrial:
+    """In this process, so errors and warnings reach the caller, and the time may include compilation."""
+    started = perf_counter()
+    fit = fit_method(name, points, request)
+    seconds = perf_counter() - started
+    quality = measure_quality(points, fit.embedding)
+    return MethodTrial(method=name, status=fit.status, seconds=seconds, fit=fit, quality=quality)
+
+
+def run_method_apart(name: str, points: np.ndarray, request: Request, limits: Limits) -> MethodTrial:
+    request = replace(request, time_limit=limits.seconds, memory_bytes=limits.memory_bytes)
+    measured = run_isolated(partial(_job, name, points, request), limits)
+    if measured.ending == "refused":
+        return MethodTrial(method=name, status="refused", message=measured.value)
+    trial = MethodTrial(
+        method=name, status=measured.ending, seconds=measured.seconds, peak_bytes=measured.peak_bytes
+    )
+    if measured.ending != "returned":
+        return replace(trial, message=measured.value)
+    fit, warned = measured.value
+    quality = measure_quality(points, fit.embedding)
+    return replace(trial, status=fit.status, fit=fit, quality=quality, warnings=warned)
+
+
+def run_methods(
+    names: Sequence[str],
+    points: np.ndarray,
+    request: Request,
+    limits: Limits,
+    on_start: Callable[[str], object],
+) -> list[MethodTrial]:
+    def run(name: str) -> MethodTrial:
+        on_start(name)
+        return run_method_apart(name, points, request, limits)
+
+    return in_turn(names, run, lambda name, status, why: MethodTrial(method=name, status=status, message=why))
+
+
+def _job(name: str, points: np.ndarray, request: Request, meter: Meter) -> tuple[Fit, tuple[str, ...]]:
+    _rehearse(name, points, request)
+    with warnings.catch_warnings(record=True) as caught, meter.measuring():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", UserWarning)
+        fit = fit_method(name, points, request)
+    return fit, tuple(dict.fromkeys(str(warning.message) for warning in caught))
+
+
+def _rehearse(name: str, points: np.ndarray, request: Request) -> None:
+    """Import and compile on some of the points, before the clock starts."""
+    sample = points[:: -(-len(points) // _REHEARSAL_POINTS)]
+    # What fails on the sample may still work on the whole.
+    with warnings.catch_warnings(), suppress(ValueError):
+        warnings.simplefilter("ignore")
+        fit_method(name, sample, replace(request, time_limit=_REHEARSAL_SECONDS))

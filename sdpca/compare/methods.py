@@ -1,0 +1,112 @@
+"""The embedding methods by name: which options each uses, and one way to run them all."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import ArpackError
+
+from sdpca.compare import own_methods, peer_methods
+from sdpca.compare.fits import Fit, MethodError, Request
+
+Options = Mapping[str, Any]
+
+# An axis this much shorter than the first is rounding.
+_NEGLIGIBLE_AXIS = 1e-12
+
+
+class Method(NamedTuple):
+    title: str
+    run: Callable[[np.ndarray, Request], Fit]
+    uses: Callable[[Options], set[str]]  # some options matter only with certain values of others
+
+
+def _always(*names: str) -> Callable[[Options], set[str]]:
+    return lambda _: set(names)
+
+
+def _kernel_pca_uses(options: Options) -> set[str]:
+    if options.get("kernel") == "knn":
+        return {"kernel", "neighbors"}
+    polynomial = {"degree", "coef0"} if options.get("kernel") == "polynomial" else set()
+    return {"kernel", "bandwidth", "matrix"} | polynomial
+
+
+def _eigenmap_uses(options: Options) -> set[str]:
+    return {"kernel", "bandwidth", "neighbors" if _is_adaptive(options) else "matrix"}
+
+
+def _diffusion_uses(options: Options) -> set[str]:
+    return _eigenmap_uses(options) | {"alpha", "diffusion_time"}
+
+
+def _reduction_uses(options: Options) -> set[str]:
+    is_random = options.get("selection") in ("kmeans", "paring")
+    return {"bandwidth", "selection", "centers", "ell"} | ({"seed"} if is_random else set())
+
+
+def _reduced_diffusion_uses(options: Options) -> set[str]:
+    unused = {"ell"} if _is_adaptive(options) else {"matrix"}
+    return (_diffusion_uses(options) | _reduction_uses(options)) - unused
+
+
+def _is_adaptive(options: Options) -> bool:
+    return options.get("bandwidth", "adaptive") == "adaptive"
+
+
+_MVU_USES = _always("neighbors", "cliques", "constraints", "max_shrink", "tol", "seed")
+_NYSTROM_USES = _always("bandwidth", "centers", "seed")
+_LOCALLY_LINEAR_USES = _always("neighbors", "seed")
+
+METHODS = {
+    "mvu": Method("Maximum Variance Unfolding", own_methods.mvu, _MVU_USES),
+    "kpca": Method("Kernel PCA", own_methods.kernel_pca, _kernel_pca_uses),
+    "diffusion": Method("Diffusion map", own_methods.diffusion_map, _diffusion_uses),
+    "laplacian": Method(
+        "Laplacian eigenmaps", partial(own_methods.diffusion_map, alpha=0, diffusion_time=0), _eigenmap_uses
+    ),
+    "reduced-kpca": Method("Reduced-set kernel PCA", own_methods.reduced_kernel_pca, _reduction_uses),
+    "reduced-diffusion": Method(
+        "Reduced-set diffusion map", own_methods.reduced_diffusion_map, _reduced_diffusion_uses
+    ),
+    "nystrom": Method("Nyström kernel PCA", partial(own_methods.nystrom, weighting="uniform"), _NYSTROM_USES),
+    "weighted-nystrom": Method(
+        "Density-weighted Nyström kernel PCA",
+        partial(own_methods.nystrom, weighting="density"),
+        _NYSTROM_USES,
+    ),
+    "pca": Method("PCA (scikit-learn)", peer_methods.pca, _always("seed")),
+    "isomap": Method("Isomap (scikit-learn)", peer_methods.isomap, _always("neighbors")),
+    "lle": Method(
+        "LLE (scikit-learn)", partial(peer_methods.locally_linear, variant="standard"), _LOCALLY_LINEAR_USES
+    ),
+    "ltsa": Method(
+        "LTSA (scikit-learn)", partial(peer_methods.locally_linear, variant="ltsa"), _LOCALLY_LINEAR_USES
+    ),
+}
+
+
+def fit_method(name: str, points: np.ndarray, request: Request) -> Fit:
+    """Exactly `n_components` finite axes. The method gets only the options that it uses."""
+    method, n_axes = METHODS[name], request.n_components
+    used = method.uses(request.options)
+    options = {option: value for option, value in request.options.items() if option in used}
+    try:
+        fit = method.run(points, replace(request, options=options))
+    except ArpackError as error:
+        raise MethodError(f"The eigensolver failed: {error}") from error
+    if not np.isfinite(fit.embedding).all() or not np.isfinite(fit.eigenvalues).all():
+        raise MethodError("The result is not finite. Rescale the points.")
+
+    embedding = np.zeros((len(points), n_axes))
+    embedding[:, : fit.embedding.shape[1]] = fit.embedding[:, :n_axes]
+    sizes = np.abs(embedding).max(axis=0)
+    if n_empty := np.count_nonzero(sizes <= _NEGLIGIBLE_AXIS * sizes.max()):
+        warnings.warn(
+            f"Only {n_axes - n_empty} of the {n_axes} axes asked for have any variance; the rest are zero.",
+            stacklevel=2,
+        )
+    return replace(fit, embedding=embedding)
