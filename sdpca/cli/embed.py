@@ -1,14 +1,17 @@
 """``sdpca embed``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from typer import Option
 
 from sdpca.cli.inputs import Input, reads_input
+from sdpca.cli.method_runs import run_by_methods
+from sdpca.cli.methods import Given, MethodName, method_options, refuse_method_options, takes_method_options
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import (
     DEFAULT_TOL,
+    MOST_COMPONENTS,
     AsJson,
     Constraints,
     MaxShrink,
@@ -23,18 +26,21 @@ from sdpca.cli.options import (
 from sdpca.cli.printing import print_json, print_verdicts
 from sdpca.cli.solving import exit_code, solve
 
-# Axes past the solution's rank are zeros, so more than this can only be a slip.
-_MOST_COMPONENTS = 1000
 
-
+@takes_method_options
 @reads_input
 def embed(
     source: Input,
+    given: Given,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The embedding: .csv, .tsv or .npy.")
     ],
     report: Report = None,
     as_json: AsJson = False,
+    method: Annotated[
+        MethodName,
+        Option(metavar="NAME", case_sensitive=False, help=f"One of {', '.join(get_args(MethodName))}."),
+    ] = "mvu",
     components: Annotated[
         str, Option(metavar="N|auto", help="Axes to write. 'auto' reads their number from the spectrum.")
     ] = "2",
@@ -54,17 +60,32 @@ def embed(
     ] = None,
     seed: Seed = 0,
 ) -> int:
-    """Unfold the points or the graph in a file.
+    """Unfold the points or the graph in a file, or embed the points by another method.
 
     The output has one row for each point, in order. Ctrl-C during the solve writes the best answer so far.
     """
     from sdpca.io import EMBEDDING_SUFFIXES, check_outputs, write_embedding, write_files
 
     n_components = _parse_components(components)
-    band = constraint_options(constraints, max_shrink)
     outputs = [with_suffix_among(output, EMBEDDING_SUFFIXES), *([report] if report else [])]
     check_outputs(outputs, [source.path])
 
+    if method != "mvu":
+        import psutil
+
+        from sdpca.compare.fits import Request
+
+        if n_components == "auto":
+            raise ValueError(f"--components auto does not apply to {method}. Give a number.")
+        request = Request(
+            n_components=n_components,
+            options=method_options([method], given),
+            memory_bytes=psutil.virtual_memory().available,
+        )
+        return run_by_methods(source, [method], request, output=output, report=report, as_json=as_json)
+
+    refuse_method_options(given, "mvu")
+    band = constraint_options(constraints, max_shrink)
     with monitoring() as monitor:
         contents, graph, n_features = source.load(monitor)
         run = solve(
@@ -101,8 +122,8 @@ def embed(
 def _parse_components(text: str) -> int | Literal["auto"]:
     if text.lower() == "auto":
         return "auto"
-    if not text.isdecimal() or not 1 <= int(text) <= _MOST_COMPONENTS:
+    if not text.isdecimal() or not 1 <= int(text) <= MOST_COMPONENTS:
         raise ValueError(
-            f"--components must be 'auto' or a number from 1 to {_MOST_COMPONENTS}, not {text!r}."
+            f"--components must be 'auto' or a number from 1 to {MOST_COMPONENTS}, not {text!r}."
         )
     return int(text)

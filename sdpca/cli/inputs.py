@@ -13,6 +13,8 @@ from typer import Argument, Option
 from sdpca.cli.monitor import Monitor
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from sdpca.graph import Graph
     from sdpca.io import Edges, Points
 
@@ -78,28 +80,44 @@ class Input:
             raise ValueError("--standardize is for coordinates, not for precomputed distances.")
 
     def load(self, monitor: Monitor) -> Loaded:
-        from sdpca.io import Points, ReadOptions, read_input
+        from sdpca.io import Points
 
-        monitor.show_stage("Reading")
-        ignore = tuple(self.ignore or ())
-        options = ReadOptions(
-            kind=self.kind, array=self.array, label=self.label, ignore=ignore, header=self.header
-        )
-        contents = read_input(self.path, options)
-
+        contents = self._read(monitor)
         monitor.show_stage("Building the graph")
         if not isinstance(contents, Points):
             return Loaded(contents, self._graph_of_edges(contents), None)
         n_features = None if self.metric is Metric.PRECOMPUTED else contents.values.shape[1]
         return Loaded(contents, self._graph_of_points(contents), n_features)
 
+    def load_points(self, monitor: Monitor) -> tuple["Points", "np.ndarray"]:
+        """The file's contents and their coordinates, for the methods that take no graph."""
+        from sdpca.io import Points
+
+        contents = self._read(monitor)
+        if not isinstance(contents, Points):
+            raise ValueError("The input is a graph, but these methods need points. Only MVU unfolds a graph.")
+        return contents, self._coordinates(contents)
+
+    def _read(self, monitor: Monitor) -> "Points | Edges":
+        from sdpca.io import ReadOptions, read_input
+
+        monitor.show_stage("Reading")
+        ignore = tuple(self.ignore or ())
+        options = ReadOptions(
+            kind=self.kind, array=self.array, label=self.label, ignore=ignore, header=self.header
+        )
+        return read_input(self.path, options)
+
+    def _coordinates(self, points: "Points") -> "np.ndarray":
+        if self.metric is None:
+            points.warn_if_distances()
+        return points.standardized() if self.standardize else points.values
+
     def _graph_of_points(self, points: "Points") -> "Graph":
         from sdpca.graph import neighbor_graph
 
-        if self.metric is None:
-            points.warn_if_distances()
         return neighbor_graph(
-            points.standardized() if self.standardize else points.values,
+            self._coordinates(points),
             self.neighbors or _DEFAULT_NEIGHBORS,
             cliques=self.cliques,
             metric=(self.metric or Metric.EUCLIDEAN).value,

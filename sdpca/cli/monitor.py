@@ -39,6 +39,14 @@ class Monitor:
         self._prefix, self._last_printed = f"{name}: ", None
         self.show_stage(f"{name}: starting")
 
+    def start_method(self, name: str) -> None:
+        """Methods report no progress, so without a live line each is announced."""
+        self.show_warnings()
+        if self._live_line:
+            self._live_line.update(f"{name}: running")
+        else:
+            sys.stderr.write(f"{name}: running\n")
+
     def show_progress(self, progress: "Progress") -> None:
         self.show_warnings()
         line = f"{self._prefix}iteration {progress.iteration}: {_state(progress)}, {progress.seconds:.1f} s"

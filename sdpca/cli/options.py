@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 DEFAULT_TOL = 1e-3
+# Axes past a solution's rank are zeros, so more than this can only be a slip.
+MOST_COMPONENTS = 1000
 
 SolverName = Literal["lowrank", "barrier", "barrier-cg", "cvxpy"]
 
@@ -61,4 +63,4 @@ MaxShrink = Annotated[
     ),
 ]
 Tol = Annotated[float, typer.Option(metavar="GAP", callback=fraction, help="The gap at which to stop.")]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the solver's random choices.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the random choices.")]

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sdpca.graph import Graph
     from sdpca.report import Run
     from sdpca.report.comparison import Comparison
+    from sdpca.report.methods import MethodRuns
 
 _TEXT_COLUMNS = 2
 
@@ -35,14 +36,17 @@ def print_verdicts(runs: Sequence["Run"], written: Iterable[Path]) -> None:
 def print_comparison(comparison: "Comparison", written: Iterable[Path]) -> None:
     from sdpca.report.comparison import COLUMNS
 
-    rows = [COLUMNS, *comparison.rows]
-    formats = [
-        f"{'<' if position < _TEXT_COLUMNS else '>'}{max(map(len, column))}"
-        for position, column in enumerate(zip(*rows, strict=True))
-    ]
-    table = ["  ".join(map(format, row, formats)) for row in rows]
+    table = _table([COLUMNS, *comparison.rows])
     heading = _heading(comparison.title, comparison.task.graph, comparison.n_features)
     print_lines([heading, comparison.headline, "", *table, "", *comparison.notes], written)
+
+
+def print_methods(runs: "MethodRuns", written: Iterable[Path]) -> None:
+    from sdpca.report.methods import COLUMNS
+
+    heading = f"{runs.title}: {runs.n_points:,} points, {runs.n_features:,} features"
+    table = _table([COLUMNS, *runs.rows])
+    print_lines([heading, runs.headline, "", *table, "", runs.legend, *runs.notes], written)
 
 
 def print_lines(lines: Iterable[str], written: Iterable[Path]) -> None:
@@ -50,6 +54,14 @@ def print_lines(lines: Iterable[str], written: Iterable[Path]) -> None:
     # The work is done by now, and a name that the terminal cannot show must not spoil it.
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    formats = [
+        f"{'<' if position < _TEXT_COLUMNS else '>'}{max(map(len, column))}"
+        for position, column in enumerate(zip(*rows, strict=True))
+    ]
+    return ["  ".join(map(format, row, formats)) for row in rows]
 
 
 def _heading(title: str, graph: "Graph", n_features: int | None) -> str:

@@ -61,7 +61,7 @@ def global_bandwidth(choice: Any, rows: np.ndarray, kernel: str, n_jobs: int | N
         return likelihood_bandwidth(
             rows, kernel=kernel if kernel in RADIAL_KERNELS else "gaussian", n_jobs=n_jobs
         )
-    raise ValueError(f"bandwidth must be a positive number or a rule such as 'median', not {choice!r}.")
+    raise ValueError(f"bandwidth must be a positive number, 'median' or 'likelihood' here, not {choice!r}.")
 
 
 def resolvable(lengths: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The picture of the embedding, coloured by a label."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,34 +21,44 @@ _MAX_GROUPS = len(PALETTE) * len(_SYMBOLS)
 Layer = tuple[np.ndarray, dict[str, Any]]
 
 
+class Cloud(NamedTuple):
+    coordinates: np.ndarray
+    label: Column | None
+    name_of: Callable[[int], str] = lambda row: f"Row {row + 1}"
+
+
 def embedding_figure(run: Run) -> Figure:
-    n_points = run.graph.n_nodes
     caption = "The two leading axes of the unfolding, on one scale."
     if not run.is_feasible:
         caption = "The two leading axes of the nearest attempt, which does not meet the constraints."
-    drawn = np.arange(n_points)
-    if n_points > MAX_DRAWN_POINTS:
-        drawn = np.sort(np.random.default_rng(0).choice(n_points, MAX_DRAWN_POINTS, replace=False))
-        caption += f" A random {MAX_DRAWN_POINTS:,} of the {n_points:,} points are drawn."
-
-    layers: list[Layer] = [(drawn, {"marker": {"color": ACCENT}, "showlegend": False})]
-    if run.label is not None:
-        caption += f" Colour shows “{run.label.name}”."
-        layers = (
-            _scale_layers(run.label, drawn) if _is_measure(run.label) else _group_layers(run.label, drawn)
-        )
-
-    size = float(np.clip(300 / np.sqrt(len(drawn)), 4, 10))
-    traces = [_trace(run, rows, style, size) for rows, style in layers if len(rows)]
+    cloud = Cloud(run.solution.coordinates, run.label, run.name_of)
+    figure = points_figure("Embedding", caption, cloud, MAX_DRAWN_POINTS)
     if run.suspects:
-        traces.append(_edge_trace(run, "Suspected shortcuts", run.suspects, {"color": ALARM, "width": 2}))
+        bold = {"color": ALARM, "width": 2}
+        figure.traces.append(_edge_trace(cloud, "Suspected shortcuts", run.suspects, bold))
     if run.removed:
         faint = {"color": ALARM, "width": 1, "dash": "dot"}
-        traces.append(_edge_trace(run, "Removed shortcuts", run.removed, faint))
+        figure.traces.append(_edge_trace(cloud, "Removed shortcuts", run.removed, faint))
+    return figure
+
+
+def points_figure(title: str, caption: str, cloud: Cloud, max_drawn: int) -> Figure:
+    n_points, label = len(cloud.coordinates), cloud.label
+    drawn = np.arange(n_points)
+    if n_points > max_drawn:
+        drawn = np.sort(np.random.default_rng(0).choice(n_points, max_drawn, replace=False))
+        caption += f" A random {max_drawn:,} of the {n_points:,} points are drawn."
+
+    layers: list[Layer] = [(drawn, {"marker": {"color": ACCENT}, "showlegend": False})]
+    if label is not None:
+        caption += f" Colour shows “{label.name}”."
+        layers = _scale_layers(label, drawn) if _is_measure(label) else _group_layers(label, drawn)
+
+    size = float(np.clip(300 / np.sqrt(len(drawn)), 4, 10))
     return Figure(
-        "Embedding",
+        title,
         caption,
-        traces,
+        [_trace(cloud, rows, style, size) for rows, style in layers if len(rows)],
         layout(titled("Axis 1"), titled("Axis 2", scaleanchor="x"), legend=_legend(layers)),
     )
 
@@ -106,15 +116,15 @@ def _legend(layers: list[Layer]) -> dict[str, Any]:
     return {"itemsizing": "constant"}
 
 
-def _plane(run: Run, rows: np.ndarray) -> list[list[float]]:
+def _plane(cloud: Cloud, rows: np.ndarray) -> list[list[float]]:
     plane = np.zeros((len(rows), 2))
-    leading = run.solution.coordinates[rows, :2]
+    leading = cloud.coordinates[rows, :2]
     plane[:, : leading.shape[1]] = leading
     return [[float(f"{value:.6g}") for value in axis] for axis in plane.T]
 
 
-def _edge_trace(run: Run, name: str, edges: Sequence[Shortcut], line: dict[str, Any]) -> dict[str, Any]:
-    ends = [_plane(run, np.array(edge.nodes)) for edge in edges]
+def _edge_trace(cloud: Cloud, name: str, edges: Sequence[Shortcut], line: dict[str, Any]) -> dict[str, Any]:
+    ends = [_plane(cloud, np.array(edge.nodes)) for edge in edges]
     # None lifts the pen between edges.
     x, y = ([value for edge in ends for value in (*edge[axis], None)] for axis in (0, 1))
     return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": line} | {
@@ -123,19 +133,19 @@ def _edge_trace(run: Run, name: str, edges: Sequence[Shortcut], line: dict[str, 
     }
 
 
-def _trace(run: Run, rows: np.ndarray, style: dict[str, Any], size: float) -> dict[str, Any]:
-    x, y = _plane(run, rows)
+def _trace(cloud: Cloud, rows: np.ndarray, style: dict[str, Any], size: float) -> dict[str, Any]:
+    x, y = _plane(cloud, rows)
     return style | {
         "type": "scatter",
         "mode": "markers",
         "x": x,
         "y": y,
-        "text": [_describe(run, row) for row in rows],
+        "text": [_describe(cloud, row) for row in rows],
         "hoverinfo": "text",
         "marker": style["marker"] | {"size": size, "opacity": 0.85},
     }
 
 
-def _describe(run: Run, row: int) -> str:
-    name = literal(run.name_of(row))
-    return name if run.label is None else f"{name}<br>{literal(run.label.values[row])}"
+def _describe(cloud: Cloud, row: int) -> str:
+    name = literal(cloud.name_of(row))
+    return name if cloud.label is None else f"{name}<br>{literal(cloud.label.values[row])}"

@@ -92,6 +92,7 @@ def summarize(run: Run) -> dict[str, Any]:
     solution = run.solution
     return {
         "input": run.title,
+        "method": "mvu",
         "n_points": run.graph.n_nodes,
         "n_features": run.n_features,
         "n_edges": len(run.graph.edges),

@@ -1,0 +1,70 @@
+"""What ``embed --method`` and ``compare --methods`` do once their options are checked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sdpca.cli.inputs import Input
+from sdpca.cli.monitor import monitoring
+from sdpca.cli.printing import print_json, print_methods
+from sdpca.cli.solving import TOLERANCE_NOT_REACHED
+
+if TYPE_CHECKING:
+    from sdpca.compare import Limits
+    from sdpca.compare.fits import Request
+
+
+def run_by_methods(
+    source: Input,
+    names: Sequence[str],
+    request: "Request",
+    *,
+    limits: "Limits | None" = None,
+    output: Path | None = None,
+    report: Path | None,
+    as_json: bool,
+) -> int:
+    """With `limits`, each method runs in a process of its own. Without, the only one runs here."""
+    from sdpca.compare.method_trials import run_method_here, run_methods
+    from sdpca.io import write_embedding, write_files
+    from sdpca.report.method_page import render_methods
+    from sdpca.report.methods import MethodRuns, summarize_embedding, summarize_methods
+
+    with monitoring() as monitor:
+        contents, points = source.load_points(monitor)
+        if limits is None:
+            monitor.show_stage(f"Running {names[0]} (the first run also compiles it)")
+            trials = [run_method_here(names[0], points, request)]
+        else:
+            trials = run_methods(names, points, request, limits, monitor.start_method)
+        runs = MethodRuns(
+            title=source.path.name,
+            n_points=len(points),
+            n_features=points.shape[1],
+            n_components=request.n_components,
+            trials=trials,
+            limits=limits,
+            label=contents.label,
+            warnings=monitor.show_warnings(),
+        )
+        monitor.show_stage("Writing")
+        fit = trials[0].fit
+        write_files(
+            (
+                {
+                    output: lambda stream: write_embedding(
+                        stream, output.suffix, fit.embedding, contents.carried
+                    )
+                }
+                if output and fit
+                else {}
+            )
+            | ({report: lambda stream: stream.write(render_methods(runs))} if report else {})
+        )
+
+    if as_json:
+        summary = summarize_methods(runs) if limits else summarize_embedding(runs) | {"output": str(output)}
+        print_json(summary | {"report": report and str(report)})
+    else:
+        print_methods(runs, [path for path in (output, report) if path])
+    return 0 if runs.is_settled else TOLERANCE_NOT_REACHED

@@ -1,0 +1,62 @@
+"""The page of one embedding method, or of several side by side."""
+
+from dataclasses import replace
+
+from sdpca.compare.fits import Fit
+from sdpca.compare.methods import METHODS
+from sdpca.report.figure import ACCENT, MUTED, Figure, layout, titled
+from sdpca.report.methods import COLUMNS, MethodRuns
+from sdpca.report.page import render_page
+from sdpca.report.scatter import MAX_DRAWN_POINTS, Cloud, points_figure
+
+# In each of several pictures, which share the browser's budget of markers.
+_MAX_DRAWN_BESIDE_OTHERS = 2000
+_MOST_AXES = 30
+
+
+def render_methods(runs: MethodRuns) -> bytes:
+    fits = {METHODS[trial.method].title: trial.fit for trial in runs.trials if trial.fit}
+    is_alone = runs.limits is None
+    most = MAX_DRAWN_POINTS if is_alone else _MAX_DRAWN_BESIDE_OTHERS
+    pictures = [
+        points_figure(title, "The leading axes, on one scale.", Cloud(fit.embedding, runs.label), most)
+        for title, fit in fits.items()
+    ]
+    if not is_alone:
+        pictures = [_compact(picture, has_key=not position) for position, picture in enumerate(pictures)]
+    spectra = [_spectrum(title, fit, runs.n_components) for title, fit in fits.items() if fit.spectrum]
+    return render_page(
+        "methods.html", runs=runs, is_alone=is_alone, columns=COLUMNS, pictures=pictures, spectra=spectra
+    )
+
+
+def _compact(picture: Figure, has_key: bool) -> Figure:
+    """All the pictures have the same points and colours, so only one explains them."""
+    traces = [trace | {"marker": trace["marker"] | {"size": 4}} for trace in picture.traces]
+    if not has_key:
+        for trace in traces:
+            trace["showlegend"] = trace["marker"]["showscale"] = False
+    margin = {"l": 30, "r": 10, "t": 10, "b": 30}
+    axes = layout({}, {"scaleanchor": "x"}, margin=margin, legend=picture.layout["legend"])
+    return replace(picture, caption=picture.caption if has_key else "", traces=traces, layout=axes)
+
+
+def _spectrum(title: str, fit: Fit, n_components: int) -> Figure:
+    values = fit.eigenvalues[:_MOST_AXES]
+    if fit.spectrum == "markov":
+        # The eigenvalues themselves are often all but 1.
+        heights, unit = 1 - values, "1 − eigenvalue"
+        caption = "What each mode of the random walk loses in a step. The slowest, in blue, are kept."
+    else:
+        heights, unit = values / (values[0] or 1.0), "Relative variance"
+        caption = "The leading eigenvalues, relative to the first. The blue ones are kept."
+    bars = {
+        "type": "bar",
+        "x": list(range(1, len(values) + 1)),
+        "y": heights.tolist(),
+        "customdata": values.tolist(),
+        "marker": {"color": [ACCENT if axis < n_components else MUTED for axis in range(len(values))]},
+        "hovertemplate": "Eigenvalue %{x}: %{customdata:.8g}<extra></extra>",
+    }
+    axes = layout(titled("Axis", dtick=1), titled(unit, rangemode="tozero", exponentformat="power"))
+    return Figure(f"Spectrum: {title}", caption, [bars], axes)

@@ -1,0 +1,133 @@
+"""Embedding methods, alone or side by side: in words, as a table, and as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sdpca.compare import Limits
+from sdpca.compare.method_trials import MethodTrial
+from sdpca.compare.methods import METHODS
+from sdpca.io import Column
+from sdpca.report.numbers import finite
+
+COLUMNS = ("Method", "Status", "Time", "Peak memory", "Trustworthiness", "Continuity", "Local error")
+_MEASURES = ("trustworthiness", "continuity", "local_distance_error")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MethodRuns:
+    """`limits` is None for one method that ran in this process."""
+
+    title: str
+    n_points: int
+    n_features: int
+    n_components: int
+    trials: Sequence[MethodTrial]
+    limits: Limits | None = None
+    label: Column | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether some method finished, and none was interrupted."""
+        statuses = {trial.status for trial in self.trials}
+        return bool(statuses & {"done", "solved"}) and "cancelled" not in statuses
+
+    @property
+    def headline(self) -> str:
+        axes = "1 axis" if self.n_components == 1 else f"{self.n_components} axes"
+        if self.limits is None:
+            return f"{METHODS[self.trials[0].method].title}, in {axes}. This method has no bound or gap."
+        n_fitted = sum(trial.fit is not None for trial in self.trials)
+        return f"{n_fitted} of {len(self.trials)} methods gave an embedding in {axes}."
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        """Text for each of the `COLUMNS`."""
+        return [_row(trial) for trial in self.trials]
+
+    @property
+    def legend(self) -> str:
+        """How to read the measures."""
+        quality = next((trial.quality for trial in self.trials if trial.quality), None)
+        if quality is None or not quality.n_scored:
+            return "There is nothing to measure."
+        is_sampled = quality.n_scored < self.n_points
+        return (
+            f"Over {quality.n_neighbors} neighbours, trustworthiness and continuity are best at 1, and the "
+            "local distance error at 0."
+            + (f" They are estimated from {quality.n_scored:,} of the points." if is_sampled else "")
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{trial.method}: {note}" for trial in self.trials for note in _notes(trial)]
+
+
+def summarize_embedding(runs: MethodRuns) -> dict[str, Any]:
+    """Of one method. The keys of MVU's certificate are there, and None."""
+    no_certificate = dict.fromkeys(("lower_bound", "upper_bound", "gap", "certificate"))
+    return _summarize_trial(runs.trials[0]) | no_certificate | _summarize_input(runs)
+
+
+def summarize_methods(runs: MethodRuns) -> dict[str, Any]:
+    assert runs.limits is not None
+    return _summarize_input(runs) | {
+        "time_limit": runs.limits.seconds,
+        "memory_limit_bytes": finite(runs.limits.memory_bytes),
+        "methods": [
+            _summarize_trial(trial)
+            | {"message": trial.message, "peak_bytes": trial.peak_bytes, "warnings": list(trial.warnings)}
+            for trial in runs.trials
+        ],
+    }
+
+
+def _summarize_input(runs: MethodRuns) -> dict[str, Any]:
+    sizes = {name: getattr(runs, name) for name in ("n_points", "n_features", "n_components")}
+    return {"input": runs.title, **sizes, "warnings": list(runs.warnings)}
+
+
+def _summarize_trial(trial: MethodTrial) -> dict[str, Any]:
+    fit = trial.fit
+    return {
+        "method": trial.method,
+        "status": trial.status,
+        "seconds": trial.seconds,
+        "quality": trial.quality and asdict(trial.quality),
+        "spectrum": fit and fit.spectrum,
+        "eigenvalues": fit and fit.eigenvalues.tolist(),
+        "settings": fit and _strict(fit.settings),
+        "findings": fit and _strict(fit.findings),
+        "approximation": fit and fit.approximation,
+    }
+
+
+def _strict(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: finite(value) if isinstance(value, float) else value for name, value in values.items()}
+
+
+def _row(trial: MethodTrial) -> tuple[str, ...]:
+    measures = (getattr(trial.quality, name, None) for name in _MEASURES)
+    return (
+        trial.method,
+        trial.status,
+        "-" if trial.seconds is None else f"{trial.seconds:,.3f} s",
+        "-" if trial.peak_bytes is None else f"{trial.peak_bytes / 1e9:.2f} GB",
+        *("-" if value is None else f"{value:.4f}" for value in measures),
+    )
+
+
+def _notes(trial: MethodTrial) -> list[str]:
+    if trial.fit is None:
+        return [str(trial.message)]
+    fit = trial.fit
+    # Bounds on the optimum are left to the JSON: rounded to the nearest, they would claim too much.
+    shown = {name: value for name, value in fit.findings.items() if name in ("gap", "certificate")}
+    facts = ", ".join(
+        f"{name.replace('_', ' ')} {f'{value:.3g}' if isinstance(value, float) else value}"
+        for name, value in _strict({**fit.settings, **shown}).items()
+        if value is not None
+    )
+    approximate = f" Approximate: {fit.approximation}" if fit.approximation else ""
+    return [*([f"{facts}.{approximate}"] if facts else []), *trial.warnings]
