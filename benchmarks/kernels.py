@@ -1,6 +1,6 @@
 """Time reduced-set KPCA, kernel sums and diffusion maps against scikit-learn's fastest settings.
 
-    SDPCA_DATA=folder python benchmarks/kernels.py [kpca] [sums] [diffusion]
+    SDPCA_DATA=folder python benchmarks/kernels.py [kpca] [sums] [series] [diffusion]
 
 Both sides get the same threads, and compilation is excluded. SpectralEmbedding's "amg" solver needs pyamg.
 """
@@ -22,10 +22,18 @@ from sklearn.manifold import SpectralEmbedding
 from sklearn.neighbors import KernelDensity
 
 from sdpca.datasets import swiss_roll
-from sdpca.kernels import DiffusionMap, ReducedSetKPCA, median_bandwidth, parzen_log_density
+from sdpca.kernels import (
+    DiffusionMap,
+    KernelSum,
+    ReducedSetKPCA,
+    fast_gauss_transform,
+    median_bandwidth,
+    parzen_log_density,
+    reduce_set,
+)
 
 RTOL = 1e-4
-N_PEER_QUERIES = 2000
+N_PEER_QUERIES = 500
 
 
 def report(case: str, ours: str, peer: str, outcome: str, is_met: bool) -> None:
@@ -41,7 +49,13 @@ def kpca() -> None:
     train, test, y_train, y_test = load("usps")
     everything = np.concatenate([train, test])
     bandwidth = median_bandwidth(everything)
-    ours = ReducedSetKPCA(15, bandwidth=bandwidth, ell=1.5)
+    # The ratio that keeps a sixth. Asking for that many centres includes a search for it.
+    ell = min(
+        np.arange(1.3, 2, 0.05),
+        key=lambda ell: abs(len(reduce_set(everything, bandwidth, ell=ell).centers) - len(everything) / 6),
+    )
+    ours = ReducedSetKPCA(15, bandwidth=bandwidth, ell=ell)
+    sized = ReducedSetKPCA(15, bandwidth=bandwidth, n_centers=len(everything) // 6)
     peers = {
         solver: KernelPCA(15, kernel="rbf", gamma=0.5 / bandwidth**2, eigen_solver=solver, random_state=0)
         for solver in ("arpack", "randomized")
@@ -50,6 +64,9 @@ def kpca() -> None:
     our_time, peer = fastest(partial(ours.fit, everything), 9)[0], peers[solver]
     report_speed(
         f"USPS fit, {len(ours.centers_) / len(everything):.1%} kept", our_time, peer_time, solver, 10
+    )
+    report_speed(
+        "USPS fit, by n_centers", fastest(partial(sized.fit, everything), 5)[0], peer_time, solver, 10
     )
     our_time, peer_time = (fastest(partial(model.transform, everything), 5)[0] for model in (ours, peer))
     report_speed("USPS transform", our_time, peer_time, solver, 5)
@@ -86,6 +103,16 @@ def sums() -> None:
         report_speed(f"Sums, {kernel}, h={bandwidth:.2f}", our_time, *min(trials), 10)
 
 
+def series() -> None:
+    """The fast Gauss transform against the tree, at the same absolute error."""
+    points, weights = np.split(np.random.default_rng(0).standard_normal((50_000, 4)), [3], axis=1)
+    weights = weights.ravel()
+    for bandwidth in (0.4, 2.0):
+        ours = fastest(partial(fast_gauss_transform, points, weights, bandwidth, atol=1e-6), 2)[0]
+        tree = fastest(partial(KernelSum(points, bandwidth, rtol=0, atol=1e-6).matvec, weights), 2)[0]
+        print(f"{f'Series, h={bandwidth}':30} {f'{ours:.3f} s':22} {tree:.3f} s by our tree", flush=True)
+
+
 def embed_roll(solver: str | None) -> tuple[float, float, float]:
     """Seconds, peak gigabytes, and the first coordinate's rank correlation with the length along the roll."""
     warnings.simplefilter("ignore")
@@ -112,7 +139,7 @@ def diffusion() -> None:
 
 if __name__ == "__main__":
     # A child process inherits the peak memory of its parent, so that case runs first.
-    cases = {case.__name__: case for case in (diffusion, kpca, sums)}
+    cases = {case.__name__: case for case in (diffusion, kpca, sums, series)}
     print(f"{'':30} {'sdpca':22} scikit-learn")
     for name in sys.argv[1:] or cases:
         cases[name]()

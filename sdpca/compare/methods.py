@@ -11,6 +11,7 @@ from scipy.sparse.linalg import ArpackError
 
 from sdpca.compare import own_methods, peer_methods
 from sdpca.compare.fits import Fit, MethodError, Request
+from sdpca.kernels.validation import measurable
 
 Options = Mapping[str, Any]
 
@@ -95,7 +96,7 @@ def fit_method(name: str, points: np.ndarray, request: Request) -> Fit:
     used = method.uses(request.options)
     options = {option: value for option, value in request.options.items() if option in used}
     try:
-        fit = method.run(points, replace(request, options=options))
+        fit = method.run(measurable(points), replace(request, options=options))
     except ArpackError as error:
         raise MethodError(f"The eigensolver failed: {error}") from error
     if not np.isfinite(fit.embedding).all() or not np.isfinite(fit.eigenvalues).all():

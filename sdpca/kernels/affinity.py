@@ -38,17 +38,19 @@ def adaptive_affinity(points: np.ndarray, kernel: str, n_neighbors: int, n_jobs:
     n_varying = int(np.count_nonzero(np.ptp(points, axis=0)))
     factor = _likeliest_factor(distances, neighbors, scales, kernel, n_varying)
 
-    edges = _neighbor_edges(neighbors)
-    edges = np.concatenate([edges, bridge_components(space, n_points, edges)[0]])
-    first, second = edges.T
-    spans = space.lengths(edges) / np.sqrt(scales[first] * scales[second])
-    firm_reach = reach(kernel, FIRM_LINK)
-    if label_components(n_points, edges[spans <= factor * firm_reach])[0] > 1:
-        # SciPy reads a zero as no edge.
-        graph = sp.csr_array((np.maximum(spans, 1e-300), (first, second)), shape=(n_points, n_points))
-        factor = float(minimum_spanning_tree(graph).max()) / firm_reach
+    def spans_of(edges: np.ndarray) -> np.ndarray:
+        return space.lengths(edges) / np.sqrt(scales[edges[:, 0]] * scales[edges[:, 1]])
 
-    upper = sp.csr_array((apply_profile(kernel, spans**2, factor), (first, second)), (n_points, n_points))
+    edges, firm_reach = _neighbor_edges(neighbors), reach(kernel, FIRM_LINK)
+    spans = spans_of(edges)
+    if label_components(n_points, edges[spans <= factor * firm_reach])[0] > 1:
+        bridges = bridge_components(space, n_points, edges)[0]
+        edges, spans = np.concatenate([edges, bridges]), np.concatenate([spans, spans_of(bridges)])
+        # SciPy reads a zero as no edge.
+        graph = sp.csr_array((np.maximum(spans, 1e-300), tuple(edges.T)), shape=(n_points, n_points))
+        factor = max(factor, float(minimum_spanning_tree(graph).max()) / firm_reach)
+
+    upper = sp.csr_array((apply_profile(kernel, spans**2, factor), tuple(edges.T)), (n_points, n_points))
     return Affinity(upper + upper.T + sp.eye_array(n_points, format="csr"), factor * scales, factor)
 
 

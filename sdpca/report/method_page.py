@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sdpca.compare.fits import Fit
+from sdpca.compare.fits import N_EIGENVALUES, Fit
 from sdpca.compare.methods import METHODS
 from sdpca.report.figure import ACCENT, MUTED, Figure, layout, titled
 from sdpca.report.methods import COLUMNS, MethodRuns
@@ -58,5 +58,8 @@ def _spectrum(title: str, fit: Fit, n_components: int) -> Figure:
         "marker": {"color": [ACCENT if axis < n_components else MUTED for axis in range(len(values))]},
         "hovertemplate": "Eigenvalue %{x}: %{customdata:.8g}<extra></extra>",
     }
-    axes = layout(titled("Axis", dtick=1), titled(unit, rangemode="tozero", exponentformat="power"))
+    axes = layout(
+        titled("Axis", dtick=1, range=[0.4, max(len(values), N_EIGENVALUES) + 0.6]),
+        titled(unit, rangemode="tozero", exponentformat="power"),
+    )
     return Figure(f"Spectrum: {title}", caption, [bars], axes)

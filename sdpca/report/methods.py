@@ -57,6 +57,7 @@ class MethodRuns:
             f"Over {quality.n_neighbors} neighbours, trustworthiness and continuity are best at 1, and the "
             "local distance error at 0."
             + (f" They are estimated from {quality.n_scored:,} of the points." if is_sampled else "")
+            + (" The time includes any compilation." if self.limits is None else "")
         )
 
     @property

@@ -22,6 +22,7 @@ ROLL = swiss_roll(150)[0]
 def run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("roll.npy", ROLL)
+    np.save("huge.npy", ROLL * 1e200)
     Path("path.edges").write_text("a b 1\nb c 2\n")
     return lambda command: (main(command.split()), *capsys.readouterr())
 
@@ -103,6 +104,7 @@ def test_axes_past_the_rank_are_zero_and_named(run):
         ("embed roll.npy --method pca --components auto", "auto"),
         ("embed roll.npy --method lle --time-limit 5", "--time-limit"),
         ("embed roll.npy --method isomap -k 150", "too many"),
+        ("embed huge.npy --method isomap", "Rescale"),
         ("embed path.edges --method isomap", "need points"),
         ("compare roll.npy --methods pca,best", "'best'"),
         ("compare roll.npy --methods pca --solvers lowrank", "--solvers"),

@@ -91,3 +91,12 @@ def test_local_bandwidths_follow_the_pilot_estimate_and_raise_the_likelihood():
     adaptive = left_out_logs(points, bandwidths).mean()
     assert adaptive > left_out_logs(points, likelihood_bandwidth(points)).mean() + 0.1
     assert adaptive > max(left_out_logs(points, factor * bandwidths).mean() for factor in (0.9, 1.1))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_left_out_estimates_are_within_rtol(lumpy, seed):
+    rng = np.random.default_rng(seed)
+    points, rtol = lumpy(seed, 600, 1 + seed % 4), 10 ** rng.uniform(-4, -0.3)
+    bandwidths = 10 ** rng.uniform(-2, 0.5) * rng.uniform(0.5, 2, 600)
+    errors = parzen_log_density(points, bandwidths, rtol=rtol) - left_out_logs(points, bandwidths)
+    assert np.abs(np.expm1(errors)).max() <= rtol

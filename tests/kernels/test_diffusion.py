@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr, truncnorm
 
 from sdpca import DiffusionMap, ReducedSetDiffusionMap
@@ -134,3 +134,12 @@ def test_a_point_out_of_reach_lands_on_the_nearest(cloud, bandwidth):
 def test_bad_options_are_named(cloud, model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(cloud)
+
+
+@pytest.mark.filterwarnings("ignore:Only")
+def test_the_mean_distance_to_the_nearest_neighbour_disconnects_the_squares(brute):
+    points = two_squares(np.random.default_rng(0))
+    bandwidth = np.sort(cdist(points, points))[:, 1].mean()
+    n_pieces = connected_components(brute(points, points, bandwidth, "epanechnikov") > 0)[0]
+    with pytest.warns(KernelWarning, match=f"disconnected, in {n_pieces} components"):
+        DiffusionMap(kernel="epanechnikov", bandwidth=bandwidth).fit(points)

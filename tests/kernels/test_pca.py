@@ -6,7 +6,7 @@ from sklearn import decomposition
 from sklearn.neighbors import kneighbors_graph
 
 from sdpca import KernelPCA
-from sdpca.kernels import KernelWarning
+from sdpca.kernels import KernelWarning, matrices
 
 
 @pytest.mark.parametrize("n_points", [60, 400])
@@ -122,3 +122,10 @@ def test_both_of_two_equal_eigenvalues_are_found():
 def test_bad_options_are_named(cloud, options, message):
     with pytest.raises(ValueError, match=message):
         KernelPCA(**options).fit(cloud)
+
+
+def test_matrix_free_products_by_series_agree_with_dense(cloud, monkeypatch):
+    monkeypatch.setattr(matrices, "beats_tree", lambda *_: True)
+    dense, series = (KernelPCA(3, method=method).fit(cloud[:, :2]) for method in ("dense", "matrix-free"))
+    assert np.linalg.norm(series.eigenvalues_ - dense.eigenvalues_) <= series.eigenvalue_error_
+    np.testing.assert_allclose(series.transform(cloud[:, 1:]), dense.transform(cloud[:, 1:]), atol=1e-6)
