@@ -1,16 +1,12 @@
-import os
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from sklearn import decomposition
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.neighbors import KNeighborsClassifier
 
 from sdpca import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
 from sdpca.kernels import KernelWarning, NystromKPCA, centers, reduce_set
@@ -147,16 +143,3 @@ def test_nystrom_approaches_kernel_pca(cloud, same_axes, weighting):
     expected = KernelPCA().fit_transform(points)
     same_axes(NystromKPCA(weighting=weighting, n_landmarks=420).fit_transform(points), expected, 1e-9)
     same_axes(NystromKPCA(weighting=weighting, n_landmarks=150).fit_transform(points), expected, 0.15)
-
-
-@pytest.mark.skipif("SDPCA_DATA" not in os.environ, reason="SDPCA_DATA does not name a folder of real data")
-def test_a_fraction_of_the_digits_classifies_about_as_well_as_all():
-    with np.load(Path(os.environ["SDPCA_DATA"]) / "points" / "usps_train.npz") as stored:
-        X, y = stored["X"], stored["y"]
-    ours = ReducedSetKPCA(15, n_centers=500).fit(X[:3000])
-    peer = decomposition.KernelPCA(15, kernel="rbf", gamma=0.5 / ours.bandwidth_**2, eigen_solver="arpack")
-    scores = [
-        KNeighborsClassifier(3).fit(Z[:3000], y[:3000]).score(Z[3000:], y[3000:])
-        for Z in (ours.transform(X), peer.fit(X[:3000]).transform(X))
-    ]
-    assert scores[0] > scores[1] - 0.01

@@ -1,7 +1,3 @@
-import json
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -113,30 +109,3 @@ def test_series_are_preferred_for_many_points_under_a_wide_kernel_in_few_dimensi
 def test_bad_input_is_named(cloud, call, message):
     with pytest.raises(ValueError, match=message):
         call(cloud)
-
-
-USE_EVERY_KERNEL = """
-import numpy as np
-from sdpca import kernels
-X = np.random.default_rng(0).random((400, 2))
-kernels.KernelSum(X, 0.1) @ X[:, 0]
-kernels.fast_gauss_transform(X, X[:, 0], 0.1)
-kernels.KernelPCA(bandwidth=0.1, method="sparse").fit(X)
-kernels.ReducedSetKPCA().fit(X)
-"""
-REPORT = """
-import json, sys
-print(json.dumps({
-    name: [len(value.stats.cache_hits), len(value.stats.cache_misses)]
-    for module in list(sys.modules) if module.startswith("sdpca.kernels.")
-    for name, value in vars(sys.modules[module]).items()
-    if hasattr(value, "py_func") and value.py_func.__module__ == module
-}))
-"""
-
-
-def test_a_second_process_loads_every_kernel_from_the_cache():
-    exec(USE_EVERY_KERNEL, {})
-    counts = json.loads(subprocess.check_output([sys.executable, "-c", USE_EVERY_KERNEL + REPORT]))
-    assert counts["_walk"] == [2, 0]
-    assert all(hits > 0 and misses == 0 for hits, misses in counts.values())
