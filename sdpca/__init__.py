@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sdpca.dimension import IntrinsicDimension, intrinsic_dimension
     from sdpca.graph import Graph, neighbor_graph
     from sdpca.kernels import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
@@ -17,6 +18,7 @@ __all__ = [
     "SDPCA",
     "DiffusionMap",
     "Graph",
+    "IntrinsicDimension",
     "KernelPCA",
     "Progress",
     "ReducedSetDiffusionMap",
@@ -24,6 +26,7 @@ __all__ = [
     "ReducedSetKPCA",
     "Solution",
     "Status",
+    "intrinsic_dimension",
     "nearest_neighbors",
     "neighbor_graph",
     "radius_neighbors",
@@ -37,6 +40,7 @@ _HOMES = {
     "SDPCA": "sdpca.unfolding.estimator",
     "DiffusionMap": "sdpca.kernels",
     "Graph": "sdpca.graph",
+    "IntrinsicDimension": "sdpca.dimension",
     "KernelPCA": "sdpca.kernels",
     "Progress": "sdpca_solvers",
     "ReducedSetDiffusionMap": "sdpca.kernels",
@@ -44,6 +48,7 @@ _HOMES = {
     "ReducedSetKPCA": "sdpca.kernels",
     "Solution": "sdpca_solvers",
     "Status": "sdpca_solvers",
+    "intrinsic_dimension": "sdpca.dimension",
     "nearest_neighbors": "sdpca.neighbors",
     "neighbor_graph": "sdpca.graph",
     "radius_neighbors": "sdpca.neighbors",

@@ -1,0 +1,102 @@
+"""What `intrinsic_dimension` returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A dimension with its 95% interval, at the distance `scale`. NaN where the method has no answer."""
+
+    dimension: float
+    interval: tuple[float, float]
+    scale: float
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Each axis's share of the variance, descending, for a sample of `n_points`."""
+
+    shares: tuple[float, ...]
+    n_axes: int  # that hold 95% of the variance
+    n_points: int
+    converged: bool = True
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The estimates for one set of points under one rule of who may be a neighbour."""
+
+    dimension: float
+    interval: tuple[float, float]
+    scale: float
+    estimates: dict[str, Estimate]
+    curves: dict[str, tuple[Estimate, ...]]
+    spectra: dict[str, Spectrum]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What was measured, and what was set aside."""
+
+    n_rows: int
+    n_features: int
+    n_duplicates: int
+    n_outliers: int
+    n_points: int  # the other rows: any of them can be a neighbour
+    n_queries: int  # the points whose neighbours were measured
+    n_groups: int | None
+    time_window: float | None
+    resampled: str  # "points", "groups" or "time blocks"
+    n_resampled: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a reader of the number should know. `kind` is for programs and `text` for people."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class IntrinsicDimension(Analysis):
+    """An intrinsic dimension, with the evidence for it and against it.
+
+    Attributes
+    ----------
+    dimension : float
+        The bias-corrected estimate.
+    interval : (float, float)
+        Its 95% interval. It covers the luck of the sample, not the bias of the method.
+    scale : float
+        The median radius of the neighbourhoods that it describes, in the units of X.
+    estimates : dict
+        For "corrected", "twonn", "mle" and "correlation", a record with ``dimension``, ``interval`` and
+        ``scale``. All but the first are taken at the finest scale.
+    curves : dict
+        For the same names, such records from the finest scale to the coarsest.
+    spectra : dict
+        For "pca", "kpca" and "mvu", a record with the ``shares`` of the variance, the ``n_axes`` that hold
+        95% of it, the ``n_points`` sampled and whether it ``converged``. Empty in quick mode.
+    control : record or None
+        The six attributes above for a Gaussian with the data's covariance and size. None in quick mode.
+    with_time_neighbors : record or None
+        Likewise, without spectra, when no neighbour is left out. None in quick mode or if none was.
+    sample : record
+        ``n_rows``, ``n_features``, ``n_duplicates``, ``n_outliers``, ``n_points``, ``n_queries``,
+        ``n_groups``, ``time_window``, and what was ``resampled`` with their number, ``n_resampled``.
+    findings : tuple
+        Records with a ``kind`` and a ``text`` in plain words.
+    """
+
+    control: Analysis | None
+    with_time_neighbors: Analysis | None
+    sample: Sample
+    findings: tuple[Finding, ...]
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"IntrinsicDimension(dimension={self.dimension:.3g}, interval=({low:.3g}, {high:.3g}), "
+            f"scale={self.scale:.3g}, findings={[finding.kind for finding in self.findings]})"
+        )
