@@ -8,6 +8,7 @@ import typer
 
 from sdpca.cli.compare import compare
 from sdpca.cli.demo import demo
+from sdpca.cli.dimension import dimension
 from sdpca.cli.embed import embed
 from sdpca.cli.export import export
 from sdpca.cli.printing import print_note
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(embed)
 app.command()(compare)
+app.command()(dimension)
 app.command()(export)
 app.command()(demo)
 

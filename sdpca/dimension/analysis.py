@@ -82,6 +82,7 @@ def intrinsic_dimension(
     variances = principal_variances(points)
     shuffled, queries = rng.permutation(len(points)), rng.permutation(len(points))[:n_queries]
     survey = Survey(shuffled, queries, unit, len(variances), n_jobs)
+    survey.require_neighbors(separation)
     resampler = Resampler(units[queries], rng)
     announce("Measuring neighbourhoods")
     data = survey.analyze(points, separation, resampler)

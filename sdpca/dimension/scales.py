@@ -28,14 +28,17 @@ class Survey:
     rank: int
     n_jobs: int | None
 
+    def require_neighbors(self, separation: Separation) -> None:
+        fewest = count_unrelated(separation, self.queries, self.shuffled).min()
+        if fewest < N_NEIGHBORS:
+            raise ValueError(
+                f"Too few points to estimate a dimension: some have only {fewest} outside their own group "
+                f"or time window, where at least {N_NEIGHBORS} are needed."
+            )
+
     def analyze(self, points: np.ndarray, separation: Separation, resampler: Resampler) -> Analysis:
         curves: dict[str, list[Estimate]] = {"corrected": [], "twonn": [], "mle": []}
         pool, n_choices = self.shuffled, count_unrelated(separation, self.queries, self.shuffled)
-        if n_choices.min() < N_NEIGHBORS:
-            raise ValueError(
-                f"Too few points to estimate a dimension: some have only {n_choices.min()} outside their own "
-                f"group or time window, where at least {N_NEIGHBORS} are needed."
-            )
         while len(pool) == len(points) or n_choices.min() >= _THINNEST:
             distances, neighbors = find_neighbors(
                 points, separation, self.queries, pool, N_NEIGHBORS, self.n_jobs

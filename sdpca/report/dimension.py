@@ -1,0 +1,117 @@
+"""An intrinsic dimension: in words, as plain data, and as a page."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sdpca.dimension.findings import METHOD_NAMES
+from sdpca.dimension.result import Analysis, Estimate, IntrinsicDimension
+from sdpca.report.dimension_figures import SPECTRUM_NAMES, dimension_figures
+from sdpca.report.numbers import finite
+from sdpca.report.page import render_page
+
+# Findings that leave the answer as firm as its interval says.
+_REASSURING = {"below_control", "time_neighbors", "noise"}
+
+
+def summarize_dimension(result: IntrinsicDimension) -> dict[str, Any]:
+    """Values that strict JSON can hold, under the names of the result's attributes."""
+    controls = {"control": result.control, "with_time_neighbors": result.with_time_neighbors}
+    return {
+        **_summarize_analysis(result),
+        **{name: analysis and _summarize_analysis(analysis) for name, analysis in controls.items()},
+        "sample": asdict(result.sample),
+        "findings": [asdict(finding) for finding in result.findings],
+    }
+
+
+def dimension_headline(result: IntrinsicDimension) -> str:
+    low, high = result.interval
+    interval = f"95% interval {low:.1f} to {high:.1f}" if math.isfinite(high) else "no interval"
+    return f"Intrinsic dimension {result.dimension:.1f} ({interval}), at distances around {result.scale:.3g}."
+
+
+def dimension_table(result: IntrinsicDimension) -> list[tuple[str, ...]]:
+    """The column names, then a row of text for each method."""
+    columns = {
+        "Data": result,
+        "With neighbours in time": result.with_time_neighbors,
+        "Gaussian control": result.control,
+    }
+    analyses = {title: analysis for title, analysis in columns.items() if analysis}
+    rows = [("Method", *analyses)]
+    for name, title in METHOD_NAMES.items():
+        rows.append((title, *(_estimate_text(analysis.estimates[name]) for analysis in analyses.values())))
+    for name in result.spectra:
+        axes = (str(each.spectra[name].n_axes) if each.spectra else "-" for each in analyses.values())
+        rows.append((f"{SPECTRUM_NAMES[name]} axes for 95%", *axes))
+    return rows
+
+
+def dimension_sampling(result: IntrinsicDimension) -> list[str]:
+    """What was sampled, left out and skipped."""
+    sample = result.sample
+    measured = "all" if sample.n_queries == sample.n_points else f"{sample.n_queries:,} drawn from the"
+    lines = [f"Neighbours were measured for {measured} {sample.n_points:,} points, and sought among all."]
+    if sample.n_duplicates or sample.n_outliers:
+        lines.append(
+            f"Rows set aside: {sample.n_duplicates:,} as duplicates and {sample.n_outliers:,} as outliers."
+        )
+    rules = [] if sample.n_groups is None else [f"in the same group (of {sample.n_groups:,})"]
+    rules += [] if sample.time_window is None else [f"within {sample.time_window:.3g} in time"]
+    lines.append(
+        f"Points {' and '.join(rules)} were left out as neighbours."
+        if rules
+        else "The rows were taken as independent. If they follow each other in time, give groups or times."
+    )
+    lines.append(
+        f"Intervals come from resampling {sample.n_resampled:,} {sample.resampled}. They cover the luck of "
+        "the sample, not the bias of a method."
+    )
+    lines.append(
+        f"The KPCA and MVU spectra are of {result.spectra['mvu'].n_points:,} points, with no neighbour left out."
+        if result.spectra
+        else "The spectra and the controls were skipped."
+    )
+    return lines
+
+
+def dimension_section(result: IntrinsicDimension) -> dict[str, Any]:
+    """The argument of the macros in ``dimension_parts.html``."""
+    return {
+        "headline": dimension_headline(result),
+        "is_firm": bool(result.control) and all(finding.kind in _REASSURING for finding in result.findings),
+        "findings": [finding.text for finding in result.findings],
+        "table": dimension_table(result),
+        "figures": dimension_figures(result),
+        "sampling": dimension_sampling(result),
+        "sample": result.sample,
+    }
+
+
+def render_dimension(title: str, result: IntrinsicDimension, warnings: Sequence[str] = ()) -> bytes:
+    return render_page("dimension.html", title=title, section=dimension_section(result), warnings=warnings)
+
+
+def _summarize_analysis(analysis: Analysis) -> dict[str, Any]:
+    return {
+        **_summarize_estimate(analysis.estimates["corrected"]),
+        "estimates": {name: _summarize_estimate(estimate) for name, estimate in analysis.estimates.items()},
+        "curves": {name: list(map(_summarize_estimate, curve)) for name, curve in analysis.curves.items()},
+        "spectra": {name: asdict(spectrum) for name, spectrum in analysis.spectra.items()},
+    }
+
+
+def _summarize_estimate(estimate: Estimate) -> dict[str, Any]:
+    return {
+        "dimension": finite(estimate.dimension),
+        "interval": list(map(finite, estimate.interval)),
+        "scale": finite(estimate.scale),
+    }
+
+
+def _estimate_text(estimate: Estimate) -> str:
+    low, high = estimate.interval
+    value = f"{estimate.dimension:.1f}" if math.isfinite(estimate.dimension) else "-"
+    return f"{value} ({low:.1f} to {high:.1f})" if math.isfinite(high) else value

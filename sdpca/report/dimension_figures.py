@@ -1,0 +1,100 @@
+"""Figures of an intrinsic dimension and its controls."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from sdpca.dimension.findings import METHOD_NAMES
+from sdpca.dimension.result import Estimate, IntrinsicDimension, Spectrum
+from sdpca.report.figure import ACCENT, PALETTE, SECOND, Figure, layout, titled
+
+SPECTRUM_NAMES = {"pca": "PCA", "kpca": "KPCA", "mvu": "MVU"}
+_CONTROL = "#6b7683"
+_MOST_AXES = 40
+
+
+def dimension_figures(result: IntrinsicDimension) -> list[Figure]:
+    return [scale_figure(result), *(spectrum_figure(result, name) for name in result.spectra)]
+
+
+def scale_figure(result: IntrinsicDimension) -> Figure:
+    traces = [_curve(METHOD_NAMES["corrected"], result.curves["corrected"], {"color": ACCENT, "width": 3})]
+    for name, colour in zip(("twonn", "mle", "correlation"), PALETTE[2:], strict=False):
+        traces.append(_curve(METHOD_NAMES[name], result.curves[name], {"color": colour, "width": 1}))
+    for title, analysis, colour in (
+        ("With neighbours in time", result.with_time_neighbors, SECOND),
+        ("Gaussian control", result.control, _CONTROL),
+    ):
+        if analysis:
+            traces.append(_curve(title, analysis.curves["corrected"], {"color": colour, "dash": "dash"}))
+    answer = {
+        "type": "scatter",
+        "name": "Answer",
+        "mode": "markers",
+        "x": [result.scale],
+        "y": [result.dimension],
+        "marker": {"symbol": "circle-open", "size": 18, "color": "#1d242c", "line": {"width": 2}},
+        "hoverinfo": "skip",
+    }
+    return Figure(
+        "Dimension against scale",
+        "Thinning the points moves their neighbours apart. A manifold shows as a level stretch, and noise as "
+        "a rise to the left of it. Bars are 95% intervals. The dashed controls are bias-corrected too.",
+        [*traces, answer],
+        layout(titled("Distance to the neighbours", type="log"), titled("Dimension", rangemode="tozero")),
+    )
+
+
+def spectrum_figure(result: IntrinsicDimension, name: str) -> Figure:
+    spectrum = result.spectra[name]
+    traces = [_cumulative("Data", spectrum, {"color": ACCENT})]
+    if result.control:
+        traces.append(
+            _cumulative("Gaussian", result.control.spectra[name], {"color": _CONTROL, "dash": "dash"})
+        )
+    n_axes = max(len(trace["x"]) for trace in traces)
+    return Figure(
+        f"{SPECTRUM_NAMES[name]} spectrum",
+        f"Of {spectrum.n_points:,} points. Axes for 95% of the variance: {spectrum.n_axes}.",
+        traces,
+        layout(
+            titled("Axes", dtick=1 if n_axes <= 15 else 5),
+            titled("Variance kept", tickformat=".0%", range=[0, 1.05]),
+        ),
+    )
+
+
+def _curve(title: str, curve: Sequence[Estimate], line: dict[str, Any]) -> dict[str, Any]:
+    known = [estimate for estimate in curve if math.isfinite(estimate.dimension + estimate.interval[1])]
+    return {
+        "type": "scatter",
+        "name": title,
+        "mode": "lines+markers",
+        "x": [estimate.scale for estimate in known],
+        "y": [estimate.dimension for estimate in known],
+        "error_y": {
+            "array": [estimate.interval[1] - estimate.dimension for estimate in known],
+            "arrayminus": [estimate.dimension - estimate.interval[0] for estimate in known],
+            "color": line["color"],
+            "thickness": 1,
+            "width": 0,
+        },
+        "line": line,
+        "marker": {"size": 5},
+        "hovertemplate": "%{y:.2f} at %{x:.3g}",
+    }
+
+
+def _cumulative(title: str, spectrum: Spectrum, line: dict[str, Any]) -> dict[str, Any]:
+    kept = list(accumulate(spectrum.shares[:_MOST_AXES]))
+    return {
+        "type": "scatter",
+        "name": title,
+        "mode": "lines+markers",
+        "x": list(range(1, len(kept) + 1)),
+        "y": kept,
+        "line": line,
+        "marker": {"size": 4},
+        "hovertemplate": "%{x} axes: %{y:.1%}",
+    }
