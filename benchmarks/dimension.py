@@ -1,0 +1,93 @@
+"""Measure `intrinsic_dimension`: its error on scikit-dimension's manifolds, its intervals, and its cost.
+
+    SDPCA_DATA=folder python benchmarks/dimension.py [accuracy] [coverage] [speed] [--seeds N ...]
+
+Without --seeds, the manifolds are drawn afresh, and the seeds are printed.
+"""
+
+import argparse
+import os
+import resource
+import time
+from pathlib import Path
+
+import numpy as np
+
+from sdpca import intrinsic_dimension
+
+N_POINTS = 2500
+TARGET = 0.06
+N_TRIALS = 100
+
+
+def accuracy(seeds: list[int]) -> None:
+    from skdim.datasets import BenchmarkManifolds
+    from skdim.id import TwoNN
+
+    found: dict[str, list[list[float]]] = {}
+    for seed in seeds:
+        # Some of the generators draw from NumPy's global state.
+        np.random.seed(seed)  # noqa: NPY002
+        manifolds = BenchmarkManifolds(random_state=seed)
+        for name, points in manifolds.generate(n=N_POINTS).items():
+            ours = intrinsic_dimension(points, quick=True, random_state=seed)
+            found.setdefault(name, []).append([ours.dimension, TwoNN().fit(points).dimension_])
+
+    truth = manifolds.truth["Intrinsic Dimension"]
+    print(f"Seeds: {' '.join(map(str, seeds))}\n{'Manifold':20} {'True':>5} {'sdpca':>7} {'TwoNN':>7}")
+    for name, runs in found.items():
+        print(f"{name:20} {truth[name]:5}", *(f"{mean:7.2f}" for mean in np.mean(runs, axis=0)))
+    ours, peer = np.mean([np.abs(np.divide(runs, truth[name]) - 1) for name, runs in found.items()], axis=0).T
+    print(
+        f"Mean error {ours.mean():.1%} ({ours.min():.1%} to {ours.max():.1%} by seed), scikit-dimension's TwoNN "
+        f"{peer.mean():.1%}; target {TARGET:.0%} {'met' if ours.mean() <= TARGET else 'MISSED'}"
+    )
+
+
+def coverage(seeds: list[int]) -> None:
+    """How often an interval holds the mean estimate over many samples, which leaves bias out of it."""
+    rng = np.random.default_rng(seeds)
+    for case, group_size in (("1,000 independent points", 1), ("200 groups of 5 near copies", 5)):
+        groups = np.arange(1000) // group_size
+        results = []
+        for _ in range(N_TRIALS):
+            points = rng.normal(size=(1000, 6))[groups] + 0.1 * rng.normal(size=(1000, 6))
+            on_sphere = points / np.linalg.norm(points, axis=1, keepdims=True)
+            results.append(intrinsic_dimension(on_sphere, groups, quick=True).estimates)
+        for method in results[0]:
+            mean = np.mean([result[method].dimension for result in results])
+            low, high = np.transpose([result[method].interval for result in results])
+            print(
+                f"5-sphere, {case:28} {method:12} mean {mean:.2f}, held by {np.mean((low <= mean) & (mean <= high)):.0%}"
+            )
+
+
+def speed(seeds: list[int]) -> None:
+    if "SDPCA_DATA" not in os.environ:
+        print("Speed skipped: SDPCA_DATA is not set.")
+        return
+    from mfcc_frames import mfcc_frames
+
+    frames = mfcc_frames(Path(os.environ["SDPCA_DATA"], "speech", "an4.tar.gz"))
+    # Groups about as long as an utterance.
+    groups = np.arange(len(frames)) // 200
+    intrinsic_dimension(frames[::100], n_spectrum_points=100)  # compiles
+    for quick in (True, False):
+        start = time.perf_counter()
+        result = intrinsic_dimension(frames, groups, quick=quick, random_state=seeds[0])
+        seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(f"{len(frames):,} AN4 frames, quick={quick}: {seconds:.1f} s, {peak:.2f} GB, {result}")
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "coverage": coverage, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
+    parser.add_argument(
+        "--seeds", nargs="+", type=int, default=np.random.default_rng().integers(10**6, size=5).tolist()
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"unknown part {unknown.pop()!r}")
+    for part in arguments.parts or parts:
+        parts[part](arguments.seeds)
