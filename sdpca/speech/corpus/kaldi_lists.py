@@ -1,0 +1,61 @@
+"""The lists of a Kaldi data folder: wav.scp, feats.scp, segments and utt2spk."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from sdpca.io.cells import quoted
+from sdpca.speech.corpus.lines import numbered_lines, parse_time
+
+
+class Stretch(NamedTuple):
+    name: str
+    start: float
+    end: float | None
+
+
+def read_list(path: Path) -> dict[str, str]:
+    """Each line's key, with the rest of the line."""
+    return {key: value for key, (_, value) in _entries(path).items()}
+
+
+def read_stretches(path: Path) -> dict[str, list[Stretch]]:
+    """The utterances that a ``segments`` file cuts from each recording."""
+    stretches: dict[str, list[Stretch]] = {}
+    for name, (line, value) in _entries(path).items():
+        if len(fields := value.split()) != 3:
+            raise ValueError(f"Line {line} is not 'utterance recording start end'.")
+        # Kaldi writes -1 for the end of the recording.
+        end = None if fields[2].rstrip("0").rstrip(".") == "-1" else parse_time(fields[2], line)
+        stretches.setdefault(fields[0], []).append(Stretch(name, parse_time(fields[1], line), end))
+    return stretches
+
+
+def locate(target: str, script: Path) -> Path:
+    """The file that an entry of a script names.
+
+    Kaldi's paths start from wherever the recipe ran, and data gets moved. So a path is tried from each
+    folder above the script, and then ever shorter ends of it from the script's own folder.
+    """
+    if target.startswith("|") or target.endswith("|") or target == "-":
+        raise ValueError("The entry is a shell pipe, and those are never run. Save its output as a file.")
+    path = Path(target.replace("\\", "/"))
+    tries = [folder / path for folder in script.parents]
+    tries += (script.parent.joinpath(*path.parts[first:]) for first in range(1, len(path.parts)))
+    found = next(filter(Path.is_file, tries), None)
+    if found is None:
+        raise ValueError(f"There is no file {target}.")
+    return found
+
+
+def _entries(path: Path) -> dict[str, tuple[int, str]]:
+    entries: dict[str, tuple[int, str]] = {}
+    for line, text in numbered_lines(path):
+        if text.startswith("# "):
+            continue
+        key, *rest = text.split(maxsplit=1)
+        if not rest:
+            raise ValueError(f"Line {line} has a key with nothing after it. Separate the two by a space.")
+        first, value = entries.setdefault(key, (line, rest[0]))
+        if value != rest[0]:
+            raise ValueError(f"Lines {first} and {line} disagree about {quoted(key)}.")
+    return entries

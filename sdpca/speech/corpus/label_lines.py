@@ -1,0 +1,86 @@
+"""Label files with one segment a line: TIMIT's .phn and .wrd, and HTK's and xwaves' .lab."""
+
+import re
+from pathlib import Path
+
+from sdpca.io.cells import is_number, quoted
+from sdpca.speech.corpus.contents import Segment
+from sdpca.speech.corpus.lines import numbered_lines, parse_time
+from sdpca.speech.corpus.segments import overruns
+
+HTK_UNITS_PER_SECOND = 10_000_000
+_TIMIT_RATE = 16_000
+# Read in too fine a unit, segments come out shorter than any sound of speech.
+_SHORTEST_MEAN_SECONDS = 0.002
+# HTK's left-phone+right, with which HTS's full contexts also begin.
+_IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")
+
+
+def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> list[Segment]:
+    """The segments in seconds. The audio's length and rate settle the unit of times that are whole numbers."""
+    lines = list(numbered_lines(path))
+    header_end = next((position for position, (_, text) in enumerate(lines) if text == "#"), None)
+    body = [(number, text) for number, text in lines[(header_end or 0) :] if not text.startswith("#")]
+    if not body:
+        raise ValueError("The file has no labels.")
+    if header_end is not None:
+        return _from_ends(body)
+    segments = _from_spans(body)
+    if not all(segment.start.is_integer() and segment.end.is_integer() for segment in segments):
+        return segments
+    units = [sample_rate or _TIMIT_RATE, HTK_UNITS_PER_SECOND]
+    if path.suffix.lower() == ".lab":
+        units.reverse()
+    last = max(segment.end for segment in segments)
+    mean = sum(segment.end - segment.start for segment in segments) / len(segments)
+    for unit in (*units, 1):
+        if mean / unit >= _SHORTEST_MEAN_SECONDS and not overruns(last / unit, duration):
+            return [Segment(start / unit, end / unit, label) for start, end, label in segments]
+    raise ValueError(
+        f"The labels end at {last:.0f}, which fits the {duration:.2f} s of audio neither as samples at "
+        f"{sample_rate or _TIMIT_RATE:,} Hz, nor as 100 ns, nor as seconds. Was the audio resampled or cut?"
+    )
+
+
+def _from_ends(lines: list[tuple[int, str]]) -> list[Segment]:
+    """xwaves gives each segment's end in seconds, then a colour, then the label."""
+    segments: list[Segment] = []
+    start = 0.0
+    for number, text in lines:
+        time, *rest = text.split(maxsplit=2)
+        if not rest or not is_number(rest[0]):
+            raise ValueError(f"Line {number} is not 'end colour label': {quoted(text)}.")
+        if (end := parse_time(time, number)) < start:
+            raise ValueError(f"Line {number} ends before the line above it.")
+        # Further fields follow a semicolon.
+        segments.append(Segment(start, end, "".join(rest[1:]).partition(";")[0].strip()))
+        start = end
+    return segments
+
+
+def _from_spans(lines: list[tuple[int, str]]) -> list[Segment]:
+    segments = []
+    for number, text in lines:
+        # HTK puts alternative transcriptions below this mark.
+        if text == "///":
+            break
+        fields = text.split()
+        if len(fields) < 2 or not is_number(fields[0]):
+            raise ValueError(f"Line {number} is not 'start end label': {quoted(text)}. Labels need times.")
+        start, end = parse_time(fields[0], number), parse_time(fields[1], number)
+        if end < start:
+            raise ValueError(f"Line {number} ends before it starts. Each line must be 'start end label'.")
+        segments.append(Segment(start, end, _label(fields[2:])))
+    if not segments:
+        raise ValueError("The file has no labels.")
+    return segments
+
+
+def _label(fields: list[str]) -> str:
+    # HTK follows a label with its score, and that with labels of higher levels.
+    scored = len(fields) > 1 and is_number(fields[1])
+    label = fields[0] if scored else " ".join(fields)
+    if len(label) > 2 and label[0] == label[-1] == '"':
+        label = label[1:-1]
+    in_context = _IN_CONTEXT.fullmatch(label)
+    return in_context[1] if in_context else label

@@ -1,0 +1,141 @@
+"""Giving utterances the labels of the label files."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from sdpca.speech.corpus.audio import read_header
+from sdpca.speech.corpus.contents import Segment, Utterance
+from sdpca.speech.corpus.ctm import of_channel, read_ctm
+from sdpca.speech.corpus.files import LABEL_FORMATS, is_generic, list_files
+from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.label_lines import read_label_lines
+from sdpca.speech.corpus.lookup import Lookup, has_own_file
+from sdpca.speech.corpus.pairing import Pairing, identity
+from sdpca.speech.corpus.recordings import is_audio
+from sdpca.speech.corpus.segments import fitted, overruns
+from sdpca.speech.corpus.textgrid import read_textgrid
+
+_LABEL_FOLDER = re.compile(r"(lab|label|phn|textgrid|ctm|align|alignment)s?", re.IGNORECASE)
+
+
+def label_files(files: list[Path], place: Path | None, findings: Findings) -> list[Path]:
+    """Those at the place asked for, or in the corpus, or else in ``lab`` and the like beside ``wav``."""
+    if place is not None:
+        found = _only_labels(list_files(place, findings) if place.is_dir() else [place])
+        if not found or not place.exists():
+            raise ValueError(f"{place}: There are no label files ({', '.join(LABEL_FORMATS)}).")
+        return found
+    found = _only_labels(files)
+    if not found and is_generic(findings.folder.name):
+        for sibling in sorted(findings.folder.parent.glob("*")):
+            if _LABEL_FOLDER.fullmatch(sibling.name) and sibling.is_dir():
+                found += _only_labels(list_files(sibling, findings))
+    return found
+
+
+class Labeller:
+    """Collects segments for the utterances, by index. The first readable file for an utterance wins."""
+
+    def __init__(
+        self, utterances: Sequence[Utterance], files: list[Path], lookup: Lookup, findings: Findings
+    ) -> None:
+        self._utterances = utterances
+        self._lookup = lookup
+        self._findings = findings
+        self._segments: dict[int, tuple[Segment, ...]] = {}
+        self._of_recording: dict[Path, list[int]] = {}
+        for index, utterance in enumerate(utterances):
+            path = utterance.path if has_own_file(utterance) else findings.folder / utterance.name
+            self._of_recording.setdefault(identity(path), []).append(index)
+        # Unreadable audio still claims its labels, so that they do not go to a namesake.
+        self._pairing = Pairing([*self._of_recording, *filter(is_audio, files)])
+
+    def read(
+        self, paths: list[Path], label_format: str | None, tier: str | None, channel: int | None
+    ) -> dict[int, tuple[Segment, ...]]:
+        used: Counter[str] = Counter()
+        for path in _in_order_of_preference(paths, label_format):
+            n_before = len(self._segments)
+            with self._findings.skipping(path):
+                if _format(path) == "ctm":
+                    self._read_ctm(path, channel)
+                else:
+                    self._read_single(path, tier)
+            used[_format(path)] += len(self._segments) - n_before
+        if self._segments:
+            sources = ", ".join(f"{count:,} from .{name} files" for name, count in used.items() if count)
+            self._findings.note(f"Labelled utterances: {sources}.")
+        return self._segments
+
+    def _read_single(self, path: Path, tier: str | None) -> None:
+        indices = self._of_recording.get(self._pairing.recording_of(path), [])
+        if not indices:
+            return
+        if indices[0] in self._segments:
+            self._findings.note("Label files not used, as their recordings have others", path)
+            return
+        parts = [self._utterances[index] for index in indices]
+        if _format(path) == "textgrid":
+            segments = read_textgrid(path, tier, self._findings)
+        else:
+            duration = _recording_duration(parts[0])
+            segments = read_label_lines(path, duration, parts[0].sample_rate)
+            if max(segment.end for segment in segments) < duration / 2:
+                self._findings.note("Labels that end before half of their audio, so check their unit", path)
+        self._give(indices, segments, of_recording=True)
+
+    def _read_ctm(self, path: Path, channel: int | None) -> None:
+        recordings = read_ctm(path)
+        found = {name: self._lookup.find(name, path) for name in recordings}
+        if not any(found.values()):
+            raise ValueError(f"It names no recording of the corpus. Its first is {next(iter(found))!r}.")
+        for name, indices in found.items():
+            if not indices:
+                self._findings.note(
+                    f"Names in {self._findings.name(path)} that fit no recording, or several", name
+                )
+            elif indices[0] not in self._segments:
+                with self._findings.skipping(f"{self._findings.name(path)}: {name}"):
+                    of_recording = name != self._utterances[indices[0]].name
+                    self._give(indices, of_channel(recordings[name], channel), of_recording=of_recording)
+
+    def _give(self, indices: list[int], segments: list[Segment], *, of_recording: bool) -> None:
+        """``of_recording`` says that times count from the start of the file, not of the utterance."""
+        first = self._utterances[indices[0]]
+        duration = _recording_duration(first) if of_recording else first.duration
+        last = max((segment.end for segment in segments if segment.label), default=None)
+        if last is None:
+            raise ValueError("All its labels are empty.")
+        if overruns(last, duration):
+            raise ValueError(f"The labels run to {last:.2f} s, but the recording ends at {duration:.2f} s.")
+        for index in indices:
+            utterance = self._utterances[index]
+            self._segments[index] = fitted(segments, utterance.start * of_recording, utterance.duration)
+
+
+def _recording_duration(utterance: Utterance) -> float:
+    if utterance.recording is None:
+        return utterance.duration
+    header = read_header(utterance.path)
+    return header.n_samples / header.sample_rate
+
+
+def _in_order_of_preference(paths: list[Path], label_format: str | None) -> list[Path]:
+    if label_format is not None:
+        paths = [path for path in paths if _format(path) == label_format]
+        if not paths:
+            raise ValueError(f"The corpus has no .{label_format} label files.")
+    # Words must not stand in for the phones of a few files.
+    paths = [path for path in paths if _format(path) != "wrd"] or paths
+    return sorted(paths, key=lambda path: (LABEL_FORMATS.index(_format(path)), "word" in path.name.lower()))
+
+
+def _only_labels(files: list[Path]) -> list[Path]:
+    return [path for path in files if _format(path) in LABEL_FORMATS]
+
+
+def _format(path: Path) -> str:
+    # Kaldi's scripts call their output just 'ctm'.
+    return path.name.rpartition(".")[2].lower()

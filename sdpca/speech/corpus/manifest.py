@@ -1,0 +1,59 @@
+"""A table that gives files their speakers, their labels, or both."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from sdpca.io.cells import is_missing, listed, tidy
+from sdpca.io.rows import Row, comment_text
+from sdpca.io.table import Sheet
+from sdpca.io.text import read_lines
+from sdpca.speech.corpus.lines import check_text_file
+
+MANIFEST_NAMES = ("manifest.csv", "manifest.tsv")
+
+# In order of preference, and spelled without case or punctuation.
+_FILE_COLUMNS = (
+    *("path", "filepath", "audiofilepath", "audiopath", "wavpath", "file", "filename", "wavfilename"),
+    *("audio", "wav", "utterance", "utteranceid", "utt", "uttid", "recording", "id", "name"),
+)
+_SPEAKER_COLUMNS = ("speaker", "speakerid", "speakername", "spk", "spkid", "clientid", "talker")
+_LABEL_COLUMNS = ("label", "class", "target")
+
+
+class Entry(NamedTuple):
+    """``speaker`` and ``label`` are empty where the manifest gives none."""
+
+    name: str
+    speaker: str
+    label: str
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    check_text_file(path)
+    rows = Sheet.from_lines(read_lines(path)).rows
+    for position, header in enumerate(rows):
+        name, speaker, label = (
+            _column(header, names) for names in (_FILE_COLUMNS, _SPEAKER_COLUMNS, _LABEL_COLUMNS)
+        )
+        if name is not None and (speaker is not None or label is not None):
+            body = (row for row in rows[position + 1 :] if comment_text(row.cell(0)) is None)
+            return [_entry(row, header, (name, speaker, label)) for row in body if row.cells != header.cells]
+    raise ValueError(
+        "A manifest needs a header that names a 'path' column, and a 'speaker' or a 'label' column. "
+        f"Its first row has {listed(map(repr, rows[0].cells))}."
+    )
+
+
+def _column(header: Row, wanted: tuple[str, ...]) -> int | None:
+    names = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header.cells]
+    return next((names.index(name) for name in wanted if name in names), None)
+
+
+def _entry(row: Row, header: Row, columns: tuple[int | None, ...]) -> Entry:
+    if row.reach > header.n_cells:
+        raise ValueError(f"Line {row.line} has {row.reach} cells, but the header has {header.n_cells}.")
+    cells = row.cells + [""] * header.n_cells
+    name, speaker, label = ("" if column is None else tidy(cells[column]) for column in columns)
+    # A label may well be 'na' or 'none'. A speaker is not.
+    return Entry(name, "" if is_missing(speaker) and len(speaker) != 2 else speaker, label)

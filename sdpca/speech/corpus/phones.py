@@ -1,0 +1,57 @@
+"""TIMIT's and ARPAbet's phone symbols: their classes, and the folding of 61 to 39."""
+
+import re
+from collections.abc import Iterable
+
+_CLASSES = {
+    "vowel": "iy ih eh ey ae aa aw ay ah ao oy ow uh uw ux er ax ix axr ax-h",
+    "stop": "b d g p t k dx q",
+    "affricate": "jh ch",
+    "fricative": "s sh z zh f th v dh",
+    "nasal": "m n ng em en eng nx",
+    "semivowel": "l r w y hh hv el",
+    "silence": "bcl dcl gcl pcl tcl kcl cl vcl pau epi h# sil sp",
+}
+_CLASS_OF = {phone: name for name, phones in _CLASSES.items() for phone in phones.split()}
+# Lee and Hon (1989). The glottal stop is dropped.
+_FOLDED = {
+    **{"ao": "aa", "ax": "ah", "ax-h": "ah", "axr": "er", "hv": "hh", "ix": "ih", "el": "l", "em": "m"},
+    **{"en": "n", "nx": "n", "eng": "ng", "zh": "sh", "ux": "uw", "q": ""},
+    **dict.fromkeys(_CLASSES["silence"].split(), "sil"),
+}
+# A stress mark, and Kaldi's mark of the position in the word.
+_MARKS = re.compile(r"((?<=[aeiou][a-z])[012])?(_[bies])?$")
+_LEAST_SHARE_KNOWN = 0.8
+
+
+def phone_class(symbol: str) -> str | None:
+    """vowel, stop, affricate, fricative, nasal, semivowel or silence; ``None`` for an unknown symbol.
+
+    Case and stress marks are ignored. The closure of a stop is silence.
+    """
+    return _CLASS_OF.get(_plain(symbol))
+
+
+def phone_classes(symbols: Iterable[str]) -> dict[str, str | None]:
+    """The class of each of a corpus's labels, or ``None`` for all if they are not TIMIT's or ARPAbet's.
+
+    Safer than ``phone_class``: letters and other alphabets share symbols, and SAMPA's ``V`` is a vowel.
+    """
+    classes = {symbol: phone_class(symbol) for symbol in symbols}
+    n_known = sum(name is not None for name in classes.values())
+    return classes if n_known >= _LEAST_SHARE_KNOWN * len(classes) else dict.fromkeys(classes)
+
+
+def folding(symbols: Iterable[str]) -> dict[str, str]:
+    """What each symbol becomes among the 39, or the empty string if it is dropped. Others stay as they are."""
+    classes = phone_classes(symbols)
+    if not any(classes.values()):
+        raise ValueError("Only TIMIT's or ARPAbet's phones can be folded, and the corpus has no such labels.")
+    return {
+        symbol: _FOLDED.get(_plain(symbol), _plain(symbol)) if name else symbol
+        for symbol, name in classes.items()
+    }
+
+
+def _plain(symbol: str) -> str:
+    return _MARKS.sub("", symbol.strip().lower(), count=1)

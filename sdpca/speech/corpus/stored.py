@@ -1,0 +1,147 @@
+"""The utterances of a folder of ready-made features."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tokenize import TokenError
+from typing import Literal
+
+import numpy as np
+
+from sdpca.io.limits import check_array_size
+from sdpca.speech.corpus.contents import StoredMatrix, Utterance
+from sdpca.speech.corpus.files import HTK_SUFFIXES, bare, check_regular
+from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.htk import read_htk, read_htk_header
+from sdpca.speech.corpus.kaldi_archive import matrix_shape, read_matrix, scan_archive
+from sdpca.speech.corpus.kaldi_lists import locate, read_list
+
+# file:offset[first row:last row,first column:last column]
+_ENTRY = re.compile(r"(.*?)(?::(\d{1,18}))?(?:\[(\d+:\d+|:)?(?:,(\d+:\d+|:))?\])?")
+# Kaldi keeps these beside its features, in the same format.
+_NOT_FEATURES = re.compile(r"(wav|cmvn|vad|ivector|xvector).*\.(scp|ark)", re.IGNORECASE)
+
+
+def is_stored(path: Path) -> bool:
+    if path.suffix.lower() in (".scp", ".ark"):
+        return not _NOT_FEATURES.fullmatch(path.name)
+    return path.suffix.lower() in (".npy", *HTK_SUFFIXES) or any(s.endswith("_htk") for s in path.suffixes)
+
+
+def read_stored(files: list[Path], hop: float, findings: Findings) -> list[Utterance]:
+    """The matrices that have the commonest width and hop. ``hop`` is for the files that do not state one."""
+    files = list(filter(is_stored, files))
+    utterances: list[Utterance] = []
+    for path in files:
+        if path.suffix.lower() == ".scp":
+            with findings.skipping(path):
+                utterances += _listed_in(path, hop, findings)
+    listed = {path.resolve() for path in {utterance.path for utterance in utterances}}
+    for path in files:
+        if path.suffix.lower() != ".scp" and path.resolve() not in listed:
+            with findings.skipping(path):
+                # One by one, so that what precedes a fault in an archive is kept.
+                for utterance in _held_in(path, hop, findings):
+                    utterances.append(utterance)
+    if any(utterance.stored and utterance.stored.kind != "htk" for utterance in utterances):
+        findings.note(
+            f"Kaldi and .npy files do not state their frame rate. Frames are taken as {hop:g} s apart."
+        )
+    return _alike(utterances, findings)
+
+
+def read_values(utterance: Utterance) -> np.ndarray:
+    """An utterance's ready-made features, as float32 with one frame a row."""
+    assert utterance.stored is not None
+    kind, offset, rows, columns, _ = utterance.stored
+    # Damaged numbers are refused below.
+    with np.errstate(all="ignore"):
+        if kind == "kaldi":
+            with utterance.path.open("rb") as stream:
+                stream.seek(offset)
+                matrix = read_matrix(stream)
+        else:
+            matrix = read_htk(utterance.path) if kind == "htk" else _mapped_array(utterance.path)
+        values = np.array(matrix[rows.start : rows.stop, columns.start : columns.stop], dtype=np.float32)
+    if not np.isfinite(values).all():
+        raise ValueError("The features have values that are not finite numbers.")
+    return values
+
+
+def _utterance(
+    name: str, path: Path, kind: Literal["kaldi", "htk", "npy"], shape: tuple[int, ...], hop: float
+) -> Utterance:
+    check_array_size("The matrix", shape)
+    return _located(name, path, StoredMatrix(kind, 0, range(shape[0]), range(shape[1]), hop))
+
+
+def _located(name: str, path: Path, matrix: StoredMatrix) -> Utterance:
+    return Utterance(name, path, len(matrix.rows) * matrix.hop, stored=matrix)
+
+
+def _held_in(path: Path, hop: float, findings: Findings) -> Iterator[Utterance]:
+    check_regular(path)
+    name = bare(findings.name(path))
+    if path.suffix.lower() == ".ark":
+        for key, offset, (n_rows, n_columns) in scan_archive(path):
+            yield _located(key, path, StoredMatrix("kaldi", offset, range(n_rows), range(n_columns), hop))
+    elif path.suffix.lower() == ".npy":
+        yield _utterance(name, path, "npy", _mapped_array(path).shape, hop)
+    else:
+        header = read_htk_header(path)
+        yield _utterance(name, path, "htk", header.shape, header.hop)
+
+
+def _listed_in(script: Path, hop: float, findings: Findings) -> Iterator[Utterance]:
+    for key, target in read_list(script).items():
+        with findings.skipping(f"{findings.name(script)}: {key}"):
+            entry = _ENTRY.fullmatch(target)
+            assert entry is not None
+            path, offset = locate(entry[1], script), int(entry[2] or 0)
+            with path.open("rb") as stream:
+                stream.seek(offset)
+                n_rows, n_columns = matrix_shape(stream)
+            rows, columns = _part(entry[3], n_rows), _part(entry[4], n_columns)
+            yield _located(key, path, StoredMatrix("kaldi", offset, rows, columns, hop))
+
+
+def _part(bounds: str | None, length: int) -> range:
+    """Kaldi's ranges include their end."""
+    if bounds in (None, ":"):
+        return range(length)
+    first, last = map(int, str(bounds).split(":"))
+    return range(length)[first : last + 1]
+
+
+def _mapped_array(path: Path) -> np.ndarray:
+    try:
+        # Mapping reads only the header, and never unpickles.
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+        raise ValueError(f"The file is damaged, or is not a .npy array of numbers ({error}).") from error
+    if array.ndim != 2 or array.dtype.kind not in "fiu":
+        raise ValueError(
+            f"The array is {array.dtype} of shape {array.shape}, not real numbers with a frame a row."
+        )
+    return array
+
+
+def _alike(utterances: list[Utterance], findings: Findings) -> list[Utterance]:
+    shapes = [
+        (len(matrix.columns), matrix.hop)
+        if (matrix := each.stored) and matrix.rows and matrix.columns
+        else None
+        for each in utterances
+    ]
+    usual = max(counts := Counter(filter(None, shapes)), key=counts.__getitem__, default=(0, 0.0))
+    for utterance, shape in zip(utterances, shapes, strict=True):
+        if shape is None:
+            findings.skip(utterance.name, "The matrix is empty.")
+        elif shape != usual:
+            findings.skip(
+                utterance.name,
+                f"It has {shape[0]} values every {shape[1]:g} s, but most have {usual[0]} every {usual[1]:g} s. "
+                "Each row must be one frame.",
+            )
+    return [utterance for utterance, shape in zip(utterances, shapes, strict=True) if shape == usual]

@@ -1,0 +1,76 @@
+"""The features of one utterance."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from sdpca.speech.corpus import Utterance
+from sdpca.speech.corpus.audio import read_samples
+from sdpca.speech.corpus.stored import read_values
+from sdpca.speech.features.channel import resampled, telephone_band, with_noise
+from sdpca.speech.features.sets import EXTRACTORS, STORED
+from sdpca.speech.features.settings import Settings
+from sdpca.speech.features.windows import hop_samples
+
+_FULL_SCALE = 32768
+# Half a step of 24-bit audio, on the 16-bit scale.
+_SILENT_RANGE = 2**-9
+# Float files may hold 16-bit or 32-bit values unscaled. Anything larger would overflow.
+_LARGEST_SAMPLE = 2.0**32
+
+
+class Analysed(NamedTuple):
+    utterance: Utterance
+    features: dict[str, np.ndarray]
+    floored: np.ndarray
+    time: np.ndarray
+    hop: float
+
+
+def analyse(utterance: Utterance, settings: Settings) -> Analysed:
+    if utterance.stored is not None:
+        values, hop = read_values(utterance), utterance.stored.hop
+        time = (np.arange(len(values)) + 0.5) * hop
+        return Analysed(utterance, {STORED: values}, np.zeros(len(values), bool), time, hop)
+
+    assert settings.sample_rate is not None
+    rate = int(settings.sample_rate)
+    samples = _signal(utterance, rate, settings)
+    features = {name: EXTRACTORS[name](samples, rate).astype(np.float32) for name in settings.names}
+    floored = _is_silent(samples, hop_samples(rate))
+    hop = hop_samples(rate) / rate
+    return Analysed(utterance, features, floored, (np.arange(len(floored)) + 1) * hop, hop)
+
+
+def _signal(utterance: Utterance, rate: int, settings: Settings) -> np.ndarray:
+    assert utterance.sample_rate is not None
+    if utterance.sample_rate < rate:
+        raise ValueError(
+            f"It is sampled at {utterance.sample_rate:,} Hz, and lacks the upper band of features made at "
+            f"{rate:,} Hz. Make all the features at {utterance.sample_rate:,} Hz."
+        )
+    samples = read_samples(utterance)
+    if len(samples) * rate < 2 * hop_samples(rate) * utterance.sample_rate:
+        raise ValueError("It is shorter than one 25 ms window.")
+    if max(samples.max(), -samples.min()) > _LARGEST_SAMPLE:
+        raise ValueError("The audio has samples far beyond full scale, so it is probably damaged.")
+    samples *= _FULL_SCALE
+    samples = resampled(samples, utterance.sample_rate, rate)
+    if settings.telephone:
+        samples = telephone_band(samples, rate)
+    if settings.snr is None:
+        return samples
+    # Seeded by name, so that an utterance's noise does not depend on the rest of the corpus.
+    generator = np.random.default_rng([settings.random_state, zlib.crc32(utterance.name.encode())])
+    noise = generator.standard_normal(len(samples), dtype=np.float32)
+    return with_noise(
+        samples, telephone_band(noise, rate) if settings.telephone else noise, float(settings.snr)
+    )
+
+
+def _is_silent(samples: np.ndarray, hop: int) -> np.ndarray:
+    """Whether each window is constant: at zero, or at an offset."""
+    hops = samples[: len(samples) // hop * hop].reshape(-1, hop)
+    high, low = hops.max(axis=1), hops.min(axis=1)
+    return np.maximum(high[:-1], high[1:]) - np.minimum(low[:-1], low[1:]) < _SILENT_RANGE
