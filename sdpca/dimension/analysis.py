@@ -83,7 +83,7 @@ def intrinsic_dimension(
     shuffled, queries = rng.permutation(len(points)), rng.permutation(len(points))[:n_queries]
     survey = Survey(shuffled, queries, unit, len(variances), n_jobs)
     survey.require_neighbors(separation)
-    resampler = Resampler(units[queries], rng)
+    resampler = Resampler(units, queries, rng)
     announce("Measuring neighbourhoods")
     data = survey.analyze(points, separation, resampler)
 
@@ -95,7 +95,9 @@ def intrinsic_dimension(
         announce("Measuring the Gaussian control")
         # On its principal axes: no estimate changes with a rotation.
         gaussian = rng.standard_normal((len(points), len(variances))) * np.sqrt(variances)
-        control = survey.analyze(gaussian, unrelated(len(points)), Resampler(queries, rng))
+        control = survey.analyze(
+            gaussian, unrelated(len(points)), Resampler(np.arange(len(points)), queries, rng)
+        )
         sampled, seed = shuffled[:n_spectrum_points], int(rng.integers(2**31))
         announce("Finding the spectra")
         data = replace(data, spectra=spectra(points, sampled, seed, n_jobs))

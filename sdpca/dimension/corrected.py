@@ -4,13 +4,18 @@ Distances read low in high dimensions, where no sample is dense enough to look e
 independent directions in d dimensions have a mean squared cosine of 1/d, however few the points. But a
 curved neighbourhood spreads into extra directions, in proportion to its squared radius. So the angles are
 measured in a small neighbourhood and a large one, and followed back to a radius of zero.
+
+In a few dimensions distances are sound, and suffer less from noise than angles do. There they set a ceiling.
 """
 
 from functools import cache
 from itertools import combinations
 
 import numpy as np
+from scipy.special import digamma
 
+from sdpca.dimension.cubes import MOST_DIMENSIONS, cube_dimension
+from sdpca.dimension.neighborhoods import Neighborhoods
 from sdpca.dimension.resampling import Resampler
 from sdpca.dimension.result import Estimate
 from sdpca.dimension.separation import Separation
@@ -21,35 +26,58 @@ _N_QUADRUPLES = 200
 _ENOUGH_QUERIES = 0.5
 # Going back to zero magnifies noise, so growth counts only beyond this many standard errors.
 _SIGNIFICANT = 2.0
+# A step between neighbours crosses a gap if it is this share of their growth. By chance, 1 in 2,000 does.
+_GAP = 0.4
+# Distances say nothing of the dimension once this share of the neighbourhoods spans two clusters.
+_MOST_GAPS = 0.1
 _MOST_VALUES = 2**21
 
 
 def corrected(
     points: np.ndarray,
-    distances: np.ndarray,
-    neighbors: np.ndarray,
+    neighborhoods: Neighborhoods,
     separation: Separation,
     rank: int,
     resampler: Resampler,
     unit: float,
 ) -> Estimate:
     """NaN if the neighbours are mostly related to each other. Never above `rank`, the linear dimension."""
+    distances, neighbors, n_choices = neighborhoods
     n_parts = 1 + neighbors.size * max(points.shape[1], N_OUTER) // _MOST_VALUES
     parts = np.array_split(neighbors, min(n_parts, len(neighbors)))
     cosines = np.vstack([_squared_cosines(points, part, separation) for part in parts])
     usable = np.isfinite(cosines).all(axis=1)
-    scale = unit * float(np.median(distances[:, N_INNER - 1]))
+    scale = unit * float(np.median(distances))
     if usable.mean() < _ENOUGH_QUERIES:
         return Estimate(np.nan, (np.nan, np.nan), scale)
     logs = np.log(distances)
     widening = 2 * (logs.mean(axis=1) - logs[:, :N_INNER].mean(axis=1))
-    statistics = np.column_stack([usable, cosines, widening, logs[:, 1] - logs[:, 0]])
-    statistics[~usable] = 0
-    return resampler.estimate(lambda means: np.minimum(_flattened(means), rank), statistics, scale)
+    angles = np.column_stack([usable, cosines, widening, logs[:, 1] - logs[:, 0]])
+    angles[~usable] = 0
+    ranks = np.array([distances.shape[1] // 3, distances.shape[1]])
+    shares = np.exp(digamma(ranks) - digamma(n_choices + 1))
+    steps = np.diff(logs[:, ranks[0] - 1 :])
+    trust = max(0.0, 1 - _share_with_gaps(steps * np.arange(*ranks)) / _MOST_GAPS)
+
+    def estimator(means: np.ndarray) -> np.ndarray:
+        by_angles = _flattened(*(means[:, 2:] / means[:, 1:2]).T)
+        ceiling = cube_dimension(means[:, 0], *shares)
+        # The ceiling holds up to four dimensions, and is gone at six.
+        weight = trust * np.clip((MOST_DIMENSIONS - ceiling) / 2, 0, 1)
+        return np.minimum(by_angles - weight * np.maximum(by_angles - ceiling, 0), rank)
+
+    return resampler.estimate(estimator, np.column_stack([steps.sum(axis=1), angles]), scale)
 
 
-def _flattened(means: np.ndarray) -> np.ndarray:
-    inner, outer, widening, nearest_ratio = (means[:, 1:] / means[:, :1]).T
+def _share_with_gaps(steps: np.ndarray) -> float:
+    """`steps` has j·log(r_j+1 / r_j) for each query. On even data these are independent and exponential."""
+    return float(np.mean(steps.max(axis=1) > _GAP * steps.sum(axis=1)))
+
+
+def _flattened(
+    inner: np.ndarray, outer: np.ndarray, widening: np.ndarray, nearest_ratio: np.ndarray
+) -> np.ndarray:
+    """From the mean squared cosines, the log of their ratio of squared radii, and the mean log(r₂ / r₁)."""
     growth = np.log(inner / outer)
     noise = _SIGNIFICANT * np.nanstd(growth)
     # Unlike subtracting the noise, this leaves strong growth nearly whole.

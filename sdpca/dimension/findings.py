@@ -47,8 +47,8 @@ def _on_size(data: Analysis, sample: Sample) -> Iterator[Finding]:
     if sample.n_resampled < _FEW_UNITS:
         yield Finding(
             "few_groups",
-            f"The interval is rough, since the {sample.resampled} that it rests on number only "
-            f"{sample.n_resampled}.",
+            f"With only {sample.n_resampled} {sample.resampled}, the interval is rough. The answer may also read "
+            "low, if a point's neighbours follow each other in time.",
         )
 
 
@@ -76,8 +76,9 @@ def _on_control(data: Analysis, control: Analysis) -> Iterator[Finding]:
 
 
 def _on_time(data: Analysis, naive: Analysis) -> Iterator[Finding]:
-    pairs = {name: (naive.estimates[name].dimension, data.estimates[name].dimension) for name in METHOD_NAMES}
-    moved = [name for name in ("corrected", "twonn") if _ratio(*pairs[name]) > _ALIKE]
+    names = ("corrected", "twonn")
+    pairs = {name: (naive.estimates[name].dimension, data.estimates[name].dimension) for name in names}
+    moved = [name for name in names if _ratio(*pairs[name]) > _ALIKE]
     if moved:
         changes = " and ".join(
             f"{'TwoNN' if name == 'twonn' else 'the answer'} would be {pairs[name][0]:.1f} instead of "
@@ -101,11 +102,16 @@ def _on_methods(data: Analysis) -> Iterator[Finding]:
         )
     low, high = min(known, key=known.__getitem__), max(known, key=known.__getitem__)
     if known[high] > _AT_ODDS * known[low]:
+        reason = (
+            "Ratios of distances read high in noise, when groups lie apart, and on evenly spaced points."
+            if high in ("twonn", "mle") and known[high] > _AT_ODDS * data.dimension
+            else "The uncorrected ones read low in high dimensions, and the correlation dimension mostly sees "
+            "the densest part of the data."
+        )
         yield Finding(
             "methods_disagree",
             f"The methods disagree, from {known[low]:.1f} ({METHOD_NAMES[low]}) to {known[high]:.1f} "
-            f"({METHOD_NAMES[high]}). The uncorrected ones read low in high dimensions, and the correlation "
-            "dimension mostly sees the densest part of the data.",
+            f"({METHOD_NAMES[high]}). {reason}",
         )
 
 
@@ -116,7 +122,7 @@ def _on_scale(data: Analysis) -> Iterator[Finding]:
         yield Finding(
             "noise",
             f"At the finest scale, {finest.scale:.3g}, the estimate is {finest.dimension:.1f}, as noise or fine "
-            "detail would make it. The answer is taken at a coarser scale, where the estimate levels off.",
+            "detail would make it. The answer is taken at a coarser scale, where that has faded.",
         )
     elif _ratio(finest.dimension, nearby.dimension) > _AT_ODDS:
         yield Finding(
@@ -130,11 +136,11 @@ def _on_spectra(data: Analysis, control: Analysis) -> Iterator[Finding]:
     own, gaussian = data.spectra["mvu"], control.spectra["mvu"]
     if not (own.converged and gaussian.converged):
         yield Finding("unfolding_unfinished", "An unfolding stopped early, so the MVU spectra are rough.")
-    if _AT_ODDS * own.n_axes < data.dimension and gaussian.n_axes <= own.n_axes + 1:
+    if _AT_ODDS * own.n_axes < data.dimension and _AT_ODDS * gaussian.n_axes < control.dimension:
         yield Finding(
             "spectrum_misleads",
             f"The MVU spectrum is no guide here. It has 95% of the variance on {own.n_axes} of its axes, but "
-            f"the Gaussian's needs only {gaussian.n_axes} as well.",
+            f"it also shrinks the Gaussian, which has nothing to unfold, to {gaussian.n_axes}.",
         )
 
 

@@ -1,11 +1,19 @@
 """The nearest unrelated points of each query."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sdpca.dimension.separation import Separation
 from sdpca.neighbors.index import NeighborIndex
 
 _MOST_CANDIDATES = 2**22
+
+
+class Neighborhoods(NamedTuple):
+    distances: np.ndarray
+    neighbors: np.ndarray
+    n_choices: float  # the points that a query could choose from, on average
 
 
 def count_unrelated(separation: Separation, queries: np.ndarray, pool: np.ndarray) -> np.ndarray:

@@ -16,9 +16,11 @@ Estimator = Callable[[np.ndarray], np.ndarray]
 class Resampler:
     """Draws the resamples once, so that all estimators and scales see the same ones."""
 
-    def __init__(self, units: np.ndarray, rng: np.random.Generator) -> None:
-        """`units` has the unit of each query."""
-        self._units = np.unique(units, return_inverse=True)[1]
+    def __init__(self, units: np.ndarray, queries: np.ndarray, rng: np.random.Generator) -> None:
+        """`units` has the unit of each point."""
+        # A query whose neighbour is a query too measures the same distance twice, which resampling misses.
+        self._overlap = 1 + len(queries) / len(units)
+        self._units = np.unique(units[queries], return_inverse=True)[1]
         self.n_units = n = int(self._units.max()) + 1
         draws = rng.multinomial(n, np.full(n, 1 / n), _N_RESAMPLES)
         self._counts = np.vstack([np.ones(n), draws])
@@ -37,5 +39,5 @@ class Resampler:
         if n < 2 or len(logs) < 2:
             return Estimate(dimension, (np.nan, np.nan), scale)
         # Percentiles of the resamples would be far too narrow for a handful of speakers. Student's t is not.
-        factor = float(np.exp(stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1)) * logs.std()))
+        factor = float(np.exp(stdtrit(n - 1, 0.975) * np.sqrt(self._overlap * n / (n - 1)) * logs.std()))
         return Estimate(dimension, (dimension / factor, dimension * factor), scale)

@@ -69,10 +69,10 @@ class IntrinsicDimension(Analysis):
     interval : (float, float)
         Its 95% interval. It covers the luck of the sample, not the bias of the method.
     scale : float
-        The median radius of the neighbourhoods that it describes, in the units of X.
+        The median distance to the neighbours that it describes, in the units of X.
     estimates : dict
         For "corrected", "twonn", "mle" and "correlation", a record with ``dimension``, ``interval`` and
-        ``scale``. All but the first are taken at the finest scale.
+        ``scale``. Each is the point of its curve that goes with the answer.
     curves : dict
         For the same names, such records from the finest scale to the coarsest.
     spectra : dict

@@ -36,11 +36,13 @@ def scale_figure(result: IntrinsicDimension) -> Figure:
         "y": [result.dimension],
         "marker": {"symbol": "circle-open", "size": 18, "color": "#1d242c", "line": {"width": 2}},
         "hoverinfo": "skip",
+        "showlegend": False,
     }
     return Figure(
         "Dimension against scale",
         "Thinning the points moves their neighbours apart. A manifold shows as a level stretch, and noise as "
-        "a rise to the left of it. Bars are 95% intervals. The dashed controls are bias-corrected too.",
+        "a rise to the left of it. Bars are 95% intervals, and the ring is the answer. The dashed controls "
+        "are bias-corrected too.",
         [*traces, answer],
         layout(titled("Distance to the neighbours", type="log"), titled("Dimension", rangemode="tozero")),
     )
