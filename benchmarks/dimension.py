@@ -39,7 +39,7 @@ def accuracy(seeds: list[int]) -> None:
         print(f"{name:20} {truth[name]:5}", *(f"{mean:7.2f}" for mean in np.mean(runs, axis=0)))
     ours, peer = np.mean([np.abs(np.divide(runs, truth[name]) - 1) for name, runs in found.items()], axis=0).T
     print(
-        f"Mean error {ours.mean():.1%} ({ours.min():.1%} to {ours.max():.1%} by seed), scikit-dimension's TwoNN "
+        f"Mean error {ours.mean():.1%} ({ours.min():.1%} to {ours.max():.1%} by seed), TwoNN "
         f"{peer.mean():.1%}; target {TARGET:.0%} {'met' if ours.mean() <= TARGET else 'MISSED'}"
     )
 
@@ -57,9 +57,8 @@ def coverage(seeds: list[int]) -> None:
         for method in results[0]:
             mean = np.mean([result[method].dimension for result in results])
             low, high = np.transpose([result[method].interval for result in results])
-            print(
-                f"5-sphere, {case:28} {method:12} mean {mean:.2f}, held by {np.mean((low <= mean) & (mean <= high)):.0%}"
-            )
+            held = np.mean((low <= mean) & (mean <= high))
+            print(f"5-sphere, {case:28} {method:12} mean {mean:.2f}, held by {held:.0%}")
 
 
 def speed(seeds: list[int]) -> None:

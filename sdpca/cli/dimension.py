@@ -110,7 +110,7 @@ def _read(
         # A reader returns one label at a time, and has said all it has to say about the file.
         with warnings.catch_warnings(action="ignore"):
             clock = _read_labelled(path, options, time, group).label
-    return points, groups, clock and _times(clock)
+    return points, groups, _times(clock) if clock else None
 
 
 def _read_labelled(path: Path, options: "ReadOptions", label: str | None, other: str | None) -> "Points":

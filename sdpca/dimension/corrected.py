@@ -28,8 +28,8 @@ _ENOUGH_QUERIES = 0.5
 _SIGNIFICANT = 2.0
 # A step between neighbours crosses a gap if it is this share of their growth. By chance, 1 in 2,000 does.
 _GAP = 0.4
-# Distances say nothing of the dimension once this share of the neighbourhoods spans two clusters.
-_MOST_GAPS = 0.1
+# Between these shares of neighbourhoods with a gap, the data is too broken up for distances to be trusted.
+_GAPS_TOLERATED = (0.15, 0.3)
 _MOST_VALUES = 2**21
 
 
@@ -57,21 +57,20 @@ def corrected(
     ranks = np.array([distances.shape[1] // 3, distances.shape[1]])
     shares = np.exp(digamma(ranks) - digamma(n_choices + 1))
     steps = np.diff(logs[:, ranks[0] - 1 :])
-    trust = max(0.0, 1 - _share_with_gaps(steps * np.arange(*ranks)) / _MOST_GAPS)
+    # On even data these are independent and exponential, so one that dwarfs the rest is a gap.
+    weighted = steps * np.arange(*ranks)
+    unbroken = weighted.max(axis=1) <= _GAP * weighted.sum(axis=1)
+    trust = np.interp(1 - unbroken.mean(), _GAPS_TOLERATED, (1, 0))
 
     def estimator(means: np.ndarray) -> np.ndarray:
-        by_angles = _flattened(*(means[:, 2:] / means[:, 1:2]).T)
-        ceiling = cube_dimension(means[:, 0], *shares)
+        by_angles = _flattened(*(means[:, 3:] / means[:, 2:3]).T)
+        ceiling = np.nan_to_num(cube_dimension(means[:, 1] / means[:, 0], *shares), nan=MOST_DIMENSIONS)
         # The ceiling holds up to four dimensions, and is gone at six.
         weight = trust * np.clip((MOST_DIMENSIONS - ceiling) / 2, 0, 1)
         return np.minimum(by_angles - weight * np.maximum(by_angles - ceiling, 0), rank)
 
-    return resampler.estimate(estimator, np.column_stack([steps.sum(axis=1), angles]), scale)
-
-
-def _share_with_gaps(steps: np.ndarray) -> float:
-    """`steps` has j·log(r_j+1 / r_j) for each query. On even data these are independent and exponential."""
-    return float(np.mean(steps.max(axis=1) > _GAP * steps.sum(axis=1)))
+    statistics = np.column_stack([unbroken, unbroken * steps.sum(axis=1), angles])
+    return resampler.estimate(estimator, statistics, scale)
 
 
 def _flattened(

@@ -42,13 +42,13 @@ def _on_size(data: Analysis, sample: Sample) -> Iterator[Finding]:
         yield Finding(
             "undersampled",
             f"{sample.n_points:,} points are too few to measure more than about {resolvable:.0f} dimensions "
-            "directly. The answer relies on the bias correction, and is less sure than its interval suggests.",
+            "directly. The answer relies on the bias correction, and is less sure than its interval says.",
         )
     if sample.n_resampled < _FEW_UNITS:
         yield Finding(
             "few_groups",
-            f"With only {sample.n_resampled} {sample.resampled}, the interval is rough. The answer may also read "
-            "low, if a point's neighbours follow each other in time.",
+            f"With only {sample.n_resampled} {sample.resampled}, the interval is rough. The answer may "
+            "also read low, if a point's neighbours follow each other in time.",
         )
 
 
@@ -87,7 +87,8 @@ def _on_time(data: Analysis, naive: Analysis) -> Iterator[Finding]:
         )
         yield Finding(
             "time_neighbors",
-            f"Neighbours from the same group or time window mislead, and were left out. With them, {changes}.",
+            f"Neighbours from the same group or time window mislead, and were left out. With them, "
+            f"{changes}.",
         )
 
 
@@ -105,8 +106,8 @@ def _on_methods(data: Analysis) -> Iterator[Finding]:
         reason = (
             "Ratios of distances read high in noise, when groups lie apart, and on evenly spaced points."
             if high in ("twonn", "mle") and known[high] > _AT_ODDS * data.dimension
-            else "The uncorrected ones read low in high dimensions, and the correlation dimension mostly sees "
-            "the densest part of the data."
+            else "The uncorrected ones read low in high dimensions, and the correlation dimension mostly "
+            "sees the densest part of the data."
         )
         yield Finding(
             "methods_disagree",
@@ -121,8 +122,8 @@ def _on_scale(data: Analysis) -> Iterator[Finding]:
     if finest.scale != data.scale:
         yield Finding(
             "noise",
-            f"At the finest scale, {finest.scale:.3g}, the estimate is {finest.dimension:.1f}, as noise or fine "
-            "detail would make it. The answer is taken at a coarser scale, where that has faded.",
+            f"At the finest scale, {finest.scale:.3g}, the estimate is {finest.dimension:.1f}, as noise or "
+            "fine detail would make it. The answer is taken at a coarser scale, where that has faded.",
         )
     elif _ratio(finest.dimension, nearby.dimension) > _AT_ODDS:
         yield Finding(

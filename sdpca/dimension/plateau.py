@@ -17,9 +17,10 @@ _SUDDEN = 2.0
 def choose_scale(curve: Sequence[Estimate]) -> int:
     """The finest scale, unless the curve falls from there and levels off, as on leaving noise behind."""
     dimensions = np.array([estimate.dimension for estimate in curve])
-    scales = np.array([estimate.scale for estimate in curve])
     for start in range(len(curve)):
-        stop = max(start + _STEPS, start + 1 + np.sum(scales[start:] < _WIDTH * scales[start]))
+        # Each step halves the points, and so widens the scale by 2^(1/d). The measured scale would not do,
+        # since it leaps between clusters.
+        stop = start + max(_STEPS, 1 + int(np.ceil(dimensions[start] * np.log2(_WIDTH))))
         stretch = dimensions[start:stop]
         if stop <= len(curve) and stretch.max() <= _FLAT * stretch.min():
             middle = start + int(np.argsort(stretch)[len(stretch) // 2])

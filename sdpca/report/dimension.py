@@ -70,7 +70,7 @@ def dimension_sampling(result: IntrinsicDimension) -> list[str]:
         "the sample, not the bias of a method."
     )
     lines.append(
-        f"The KPCA and MVU spectra are of {result.spectra['mvu'].n_points:,} points, with no neighbour left out."
+        f"The KPCA and MVU spectra are of {result.spectra['mvu'].n_points:,} points, related or not."
         if result.spectra
         else "The spectra and the controls were skipped."
     )
