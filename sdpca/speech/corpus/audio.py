@@ -32,6 +32,8 @@ class AudioHeader(NamedTuple):
 
 def read_header(path: Path) -> AudioHeader:
     check_regular(path)
+    if path.suffix.lower() in (".raw", ".pcm"):
+        raise ValueError("Raw audio does not state its sample rate. Convert it to WAV.")
     with path.open("rb") as stream:
         head = stream.read(_HEADER_BYTES)
     if _SHORTEN.match(head):
@@ -76,10 +78,9 @@ def _opened(path: Path) -> Iterator["SoundFile"]:
     import soundfile
 
     try:
-        # Given a name, libsndfile would take any bytes for audio if the extension is that of a raw format.
-        with path.open("rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
+        # Given a name, libsndfile would take any bytes for audio if the extension is .au.
+        with path.open("rb") as stream, soundfile.SoundFile(stream) as sound:
             yield sound
     except soundfile.LibsndfileError as error:
-        raise ValueError(
-            f"The file is damaged, or is not audio such as WAV, FLAC or SPHERE ({error.error_string.strip('. ')})."
-        ) from error
+        cause = error.error_string.strip(". ")
+        raise ValueError(f"The file is damaged, or is not WAV, FLAC or SPHERE audio ({cause}).") from error

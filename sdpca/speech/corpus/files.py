@@ -20,7 +20,8 @@ _KNOWN_ENDING = re.compile(
 )
 _GENERIC_FOLDER = re.compile(
     r"(wav|wave|flac|sph|mp3|audio|sound|speech|recording|clip|data|feat|feature|mfcc?|npy|htk|raw"
-    r"|train|training|test|testing|dev|eval|val|valid|validation)s?([-_]?(\d+k(hz)?|files))?|wav\d\d",
+    r"|train|training|test|testing|dev|eval|val|valid|validation)s?([-_]?(\d+k(hz)?|files))?|wav\d\d"
+    r"|session[-_]?\d*",
     re.IGNORECASE,
 )
 

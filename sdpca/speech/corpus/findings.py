@@ -20,7 +20,7 @@ class Findings:
         if isinstance(item, Path):
             near = item.is_relative_to(self.folder.parent)
             item = (Path(os.path.relpath(item, self.folder)) if near else item).as_posix()
-        return tidy(item.encode(errors="backslashreplace").decode())
+        return tidy(item.encode(errors="surrogateescape").decode(errors="backslashreplace"))
 
     def skip(self, item: Path | str, reason: str) -> None:
         self.skipped.append(Skipped(self.name(item), reason))

@@ -78,7 +78,8 @@ def _binary_header(stream: BinaryIO) -> tuple[bytes, tuple[int, int], tuple[floa
     layout = struct.Struct("<ffii" if kind.startswith(b"CM") else "<xixi")
     if len(header := stream.read(layout.size)) < layout.size:
         raise ValueError(_CUT_SHORT)
-    least, span, n_rows, n_columns = (0.0, 0.0, *layout.unpack(header))[-4:]
+    *scale, n_rows, n_columns = layout.unpack(header)
+    least, span = scale or (0.0, 0.0)
     start = stream.tell()
     n_left = stream.seek(0, io.SEEK_END) - start
     stream.seek(start)

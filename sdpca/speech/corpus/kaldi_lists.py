@@ -1,9 +1,10 @@
 """The lists of a Kaldi data folder: wav.scp, feats.scp, segments and utt2spk."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sdpca.io.cells import quoted
 from sdpca.speech.corpus.lines import numbered_lines, parse_time
 
 
@@ -13,15 +14,15 @@ class Stretch(NamedTuple):
     end: float | None
 
 
-def read_list(path: Path) -> dict[str, str]:
+def read_list(path: Path) -> list[tuple[str, str]]:
     """Each line's key, with the rest of the line."""
-    return {key: value for key, (_, value) in _entries(path).items()}
+    return [(key, value) for _, key, value in _entries(path)]
 
 
 def read_stretches(path: Path) -> dict[str, list[Stretch]]:
     """The utterances that a ``segments`` file cuts from each recording."""
     stretches: dict[str, list[Stretch]] = {}
-    for name, (line, value) in _entries(path).items():
+    for line, name, value in _entries(path):
         if len(fields := value.split()) != 3:
             raise ValueError(f"Line {line} is not 'utterance recording start end'.")
         # Kaldi writes -1 for the end of the recording.
@@ -38,7 +39,7 @@ def locate(target: str, script: Path) -> Path:
     """
     if target.startswith("|") or target.endswith("|") or target == "-":
         raise ValueError("The entry is a shell pipe, and those are never run. Save its output as a file.")
-    path = Path(target.replace("\\", "/"))
+    path = Path(os.fsdecode(target.replace("\\", "/").encode()))
     tries = [folder / path for folder in script.parents]
     tries += (script.parent.joinpath(*path.parts[first:]) for first in range(1, len(path.parts)))
     found = next(filter(Path.is_file, tries), None)
@@ -47,15 +48,10 @@ def locate(target: str, script: Path) -> Path:
     return found
 
 
-def _entries(path: Path) -> dict[str, tuple[int, str]]:
-    entries: dict[str, tuple[int, str]] = {}
+def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
     for line, text in numbered_lines(path):
-        if text.startswith("# "):
-            continue
-        key, *rest = text.split(maxsplit=1)
-        if not rest:
-            raise ValueError(f"Line {line} has a key with nothing after it. Separate the two by a space.")
-        first, value = entries.setdefault(key, (line, rest[0]))
-        if value != rest[0]:
-            raise ValueError(f"Lines {first} and {line} disagree about {quoted(key)}.")
-    return entries
+        if not text.startswith("# "):
+            key, *rest = text.split(maxsplit=1)
+            if not rest:
+                raise ValueError(f"Line {line} has a key with nothing after it. Separate the two by a space.")
+            yield line, key, rest[0]

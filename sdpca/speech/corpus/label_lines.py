@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sdpca.io.cells import is_number, quoted
+from sdpca.io.cells import is_number, is_whole, quoted
 from sdpca.speech.corpus.contents import Segment
 from sdpca.speech.corpus.lines import numbered_lines, parse_time
 from sdpca.speech.corpus.segments import overruns
@@ -17,13 +17,13 @@ _IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")
 
 
 def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> list[Segment]:
-    """The segments in seconds. The audio's length and rate settle the unit of times that are whole numbers."""
+    """The segments in seconds. The audio's length and rate settle the unit of whole-number times."""
     lines = list(numbered_lines(path))
     header_end = next((position for position, (_, text) in enumerate(lines) if text == "#"), None)
     body = [(number, text) for number, text in lines[(header_end or 0) :] if not text.startswith("#")]
     if not body:
         raise ValueError("The file has no labels.")
-    if header_end is not None:
+    if header_end is not None or _has_one_colour(body):
         return _from_ends(body)
     segments = _from_spans(body)
     if not all(segment.start.is_integer() and segment.end.is_integer() for segment in segments):
@@ -42,13 +42,19 @@ def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> li
     )
 
 
+def _has_one_colour(lines: list[tuple[int, str]]) -> bool:
+    """xwaves labels that have lost their header repeat one whole number where others have their ends."""
+    seconds = {"".join(text.split()[1:2]) for _, text in lines}
+    return len(lines) > 2 and len(seconds) == 1 and is_whole(seconds.pop())
+
+
 def _from_ends(lines: list[tuple[int, str]]) -> list[Segment]:
     """xwaves gives each segment's end in seconds, then a colour, then the label."""
     segments: list[Segment] = []
     start = 0.0
     for number, text in lines:
         time, *rest = text.split(maxsplit=2)
-        if not rest or not is_number(rest[0]):
+        if not rest or not is_whole(rest[0]):
             raise ValueError(f"Line {number} is not 'end colour label': {quoted(text)}.")
         if (end := parse_time(time, number)) < start:
             raise ValueError(f"Line {number} ends before the line above it.")

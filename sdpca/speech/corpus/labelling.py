@@ -8,30 +8,31 @@ from pathlib import Path
 from sdpca.speech.corpus.audio import read_header
 from sdpca.speech.corpus.contents import Segment, Utterance
 from sdpca.speech.corpus.ctm import of_channel, read_ctm
-from sdpca.speech.corpus.files import LABEL_FORMATS, is_generic, list_files
+from sdpca.speech.corpus.files import LABEL_FORMATS, list_files
 from sdpca.speech.corpus.findings import Findings
 from sdpca.speech.corpus.label_lines import read_label_lines
 from sdpca.speech.corpus.lookup import Lookup, has_own_file
 from sdpca.speech.corpus.pairing import Pairing, identity
 from sdpca.speech.corpus.recordings import is_audio
-from sdpca.speech.corpus.segments import fitted, overruns
+from sdpca.speech.corpus.segments import disjoint, overruns, within
 from sdpca.speech.corpus.textgrid import read_textgrid
 
+_AUDIO_FOLDER = re.compile(r"(wav|flac|sph|audio)s?", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"(lab|label|phn|textgrid|ctm|align|alignment)s?", re.IGNORECASE)
 
 
 def label_files(files: list[Path], place: Path | None, findings: Findings) -> list[Path]:
     """Those at the place asked for, or in the corpus, or else in ``lab`` and the like beside ``wav``."""
     if place is not None:
-        found = _only_labels(list_files(place, findings) if place.is_dir() else [place])
+        found = only_labels(list_files(place, findings) if place.is_dir() else [place])
         if not found or not place.exists():
             raise ValueError(f"{place}: There are no label files ({', '.join(LABEL_FORMATS)}).")
         return found
-    found = _only_labels(files)
-    if not found and is_generic(findings.folder.name):
+    found = only_labels(files)
+    if not found and _AUDIO_FOLDER.fullmatch(findings.folder.name):
         for sibling in sorted(findings.folder.parent.glob("*")):
             if _LABEL_FOLDER.fullmatch(sibling.name) and sibling.is_dir():
-                found += _only_labels(list_files(sibling, findings))
+                found += only_labels(list_files(sibling, findings))
     return found
 
 
@@ -105,14 +106,13 @@ class Labeller:
         """``of_recording`` says that times count from the start of the file, not of the utterance."""
         first = self._utterances[indices[0]]
         duration = _recording_duration(first) if of_recording else first.duration
-        last = max((segment.end for segment in segments if segment.label), default=None)
-        if last is None:
+        if not (segments := disjoint(segments)):
             raise ValueError("All its labels are empty.")
-        if overruns(last, duration):
+        if overruns(last := segments[-1].end, duration):
             raise ValueError(f"The labels run to {last:.2f} s, but the recording ends at {duration:.2f} s.")
         for index in indices:
             utterance = self._utterances[index]
-            self._segments[index] = fitted(segments, utterance.start * of_recording, utterance.duration)
+            self._segments[index] = within(segments, utterance.start * of_recording, utterance.duration)
 
 
 def _recording_duration(utterance: Utterance) -> float:
@@ -132,7 +132,7 @@ def _in_order_of_preference(paths: list[Path], label_format: str | None) -> list
     return sorted(paths, key=lambda path: (LABEL_FORMATS.index(_format(path)), "word" in path.name.lower()))
 
 
-def _only_labels(files: list[Path]) -> list[Path]:
+def only_labels(files: list[Path]) -> list[Path]:
     return [path for path in files if _format(path) in LABEL_FORMATS]
 
 

@@ -55,7 +55,7 @@ def _read(path: Path, lookup: Lookup, findings: Findings) -> Listing:
 
 
 def _read_utt2spk(path: Path) -> list[Entry]:
-    entries = [Entry(name, speaker, "") for name, speaker in read_list(path).items()]
+    entries = [Entry(name, speaker, "") for name, speaker in read_list(path)]
     for entry in entries:
         if len(entry.speaker.split()) > 1:
             raise ValueError(f"The line of {quoted(entry.name)} has more than an utterance and a speaker.")

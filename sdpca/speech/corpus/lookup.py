@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from sdpca.io.cells import tidy
 from sdpca.speech.corpus.contents import Utterance
 from sdpca.speech.corpus.files import bare
 
@@ -21,11 +22,12 @@ class Lookup:
                 self._by_alias.setdefault(alias, []).append(index)
 
     def find(self, name: str, listed_in: Path) -> list[int]:
-        """The indices of the utterances of one recording. None if the name fits several, or nothing."""
-        if name in self._by_name:
-            return self._by_name[name]
-        name = bare(name.replace("\\", "/")).removeprefix("./")
-        found = self._by_name.get(name) or self._by_alias.get(name.casefold())
+        """The indices of the utterances of one recording. Empty if the name fits several, or nothing."""
+        as_given, name = name, bare(name.replace("\\", "/")).removeprefix("./")
+        beside = self._by_alias.get(tidy((listed_in.parent / name).as_posix()).casefold(), [])
+        if self._n_recordings(beside) == 1 and not self._utterances[beside[0]].recording:
+            return beside
+        found = self._by_name.get(as_given) or self._by_name.get(name) or self._by_alias.get(name.casefold())
         if not found:
             # The path may be from where the corpus lay before.
             return next((self._by_name[end] for end in _ends(name) if end in self._by_name), [])

@@ -38,6 +38,11 @@ class Pairing:
         return found[0]
 
 
+def is_named_for(labels: Path, recording: Path) -> bool:
+    name = bare(labels.name).casefold()
+    return bare(recording.name).casefold() in (name, _KIND_OF_LABELS.sub("", name))
+
+
 def identity(path: Path) -> Path:
     """What a recording, its copies in other formats and the labels beside it have in common."""
     return path.parent / bare(path.name)

@@ -22,7 +22,7 @@ class NamePattern:
             self._regex = re.compile(self._from_template(text) if f"{{{field}}}" in text else text)
         except re.error as error:
             raise ValueError(
-                f"{self._title} is neither a template with one {{{field}}} nor a regular expression ({error})."
+                f"{self._title} is not a template with one {{{field}}} or a regular expression ({error})."
             ) from None
         groups = self._regex.groupindex
         unnamed = [number for number in range(1, self._regex.groups + 1) if number not in groups.values()]

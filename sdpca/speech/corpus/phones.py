@@ -43,7 +43,7 @@ def phone_classes(symbols: Iterable[str]) -> dict[str, str | None]:
 
 
 def folding(symbols: Iterable[str]) -> dict[str, str]:
-    """What each symbol becomes among the 39, or the empty string if it is dropped. Others stay as they are."""
+    """What each symbol becomes among the 39, or the empty string if it is dropped. Unknown ones stay."""
     classes = phone_classes(symbols)
     if not any(classes.values()):
         raise ValueError("Only TIMIT's or ARPAbet's phones can be folded, and the corpus has no such labels.")

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sdpca.speech.corpus import limits
 from sdpca.speech.corpus.contents import Corpus, Segment, Utterance
-from sdpca.speech.corpus.files import LABEL_FORMATS, bare, list_files
+from sdpca.speech.corpus.files import LABEL_FORMATS, list_files
 from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.labelling import Labeller, label_files
+from sdpca.speech.corpus.labelling import Labeller, label_files, only_labels
 from sdpca.speech.corpus.listings import read_listings
 from sdpca.speech.corpus.lookup import Lookup
+from sdpca.speech.corpus.pairing import is_named_for
 from sdpca.speech.corpus.patterns import NamePattern
 from sdpca.speech.corpus.phones import folding
 from sdpca.speech.corpus.recordings import is_audio, read_recordings
@@ -88,9 +89,7 @@ def read_corpus(
     else:
         paths = label_files(files, None if labels is None else _absolute(labels), findings)
         if _absolute(folder).is_file() and labels is None:
-            paths = [
-                path for path in paths if path.name.casefold().startswith(bare(files[0].name).casefold())
-            ]
+            paths = [path for path in paths if is_named_for(path, files[0])]
         segments = Labeller(utterances, files, lookup, findings).read(paths, label_format, tier, channel)
         if not segments and (labels is not None or label_format is not None):
             raise findings.nothing_usable("None of the labels that were asked for could be used.")
@@ -139,7 +138,10 @@ def _utterances(
         findings.note("The folder also has ready-made features. They are not read, since there is audio.")
     if not utterances:
         audio = "" if stored else "audio (WAV, FLAC, SPHERE) or "
-        raise findings.nothing_usable(f"There is no usable {audio}file of features (Kaldi, HTK, .npy).")
+        fault = f"There is no usable {audio}file of features (Kaldi, HTK, .npy)."
+        if only_labels(files) and not findings.skipped:
+            fault += " There are only labels: give the folder that also holds their recordings."
+        raise findings.nothing_usable(fault)
     return utterances
 
 

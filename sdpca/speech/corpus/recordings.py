@@ -70,7 +70,7 @@ def _listed_in(
             stretches = read_stretches(segments)
     # Recipes keep subsets of a data folder beside it, which list the same files again.
     listed_before = set(listed)
-    for key, target in read_list(script).items():
+    for key, target in read_list(script):
         with findings.skipping(f"{findings.name(script)}: {key}"):
             path = locate(target, script)
             if path.resolve() in listed_before:

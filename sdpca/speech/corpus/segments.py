@@ -1,6 +1,7 @@
 """Labelled segments made fit for an utterance."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
 from sdpca.io.cells import quoted
@@ -15,15 +16,25 @@ def overruns(end: float, duration: float) -> bool:
     return end > duration * (1 + _SLACK_SHARE) + _SLACK_SECONDS
 
 
-def fitted(segments: Iterable[Segment], start: float, duration: float) -> tuple[Segment, ...]:
-    """The parts within a stretch, timed from its start. Of two that overlap, the later cuts the earlier."""
+def disjoint(segments: Iterable[Segment]) -> list[Segment]:
+    """In order, and without the empty ones. Of two that overlap, the later cuts the earlier short."""
     ordered = sorted(segment for segment in segments if segment.label and segment.start < segment.end)
     stops = [*(segment.start for segment in ordered[1:]), math.inf]
-    parts = (
-        Segment(max(segment.start - start, 0.0), min(min(segment.end, stop) - start, duration), segment.label)
-        for segment, stop in zip(ordered, stops, strict=False)
+    return [
+        Segment(start, min(end, stop), label)
+        for (start, end, label), stop in zip(ordered, stops, strict=False)
+        if start < stop
+    ]
+
+
+def within(segments: Sequence[Segment], start: float, duration: float) -> tuple[Segment, ...]:
+    """The parts of ``disjoint`` segments that lie in a stretch, timed from its start."""
+    first = bisect_right(segments, 0.0, key=lambda segment: segment.end - start)
+    stop = bisect_left(segments, duration, key=lambda segment: segment.start - start)
+    return tuple(
+        Segment(max(segment.start - start, 0.0), min(segment.end - start, duration), segment.label)
+        for segment in segments[first:stop]
     )
-    return tuple(part for part in parts if part.start < part.end)
 
 
 def check_writable(segments: Sequence[Segment]) -> None:
@@ -32,6 +43,7 @@ def check_writable(segments: Sequence[Segment]) -> None:
         # The margin allows for times that were summed in different orders.
         if not (before - 1e-9 <= start < end < math.inf):
             raise ValueError(
-                f"The segment {quoted(label)} from {start:g} to {end:g} s is empty, or starts before {before:g} s."
+                f"The segment {quoted(label)} from {start:g} to {end:g} s is empty, "
+                f"or starts before {before:g} s."
             )
         before = end

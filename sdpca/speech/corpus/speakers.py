@@ -25,7 +25,8 @@ def find_speakers(
             "If there are several, give a speaker pattern or a manifest."
         )
         return [findings.name(findings.folder.name) or UNKNOWN_SPEAKER] * len(utterances)
-    findings.note(f"Speakers come from {source}.")
+    for name in sorted(set(filter(None, speakers))):
+        findings.note(f"Speakers, from {source}", name)
     for utterance, speaker in zip(utterances, speakers, strict=True):
         if not speaker:
             findings.note(f"Utterances with no speaker, which all count as {UNKNOWN_SPEAKER}", utterance.name)

@@ -94,7 +94,7 @@ def _held_in(path: Path, hop: float, findings: Findings) -> Iterator[Utterance]:
 
 
 def _listed_in(script: Path, hop: float, findings: Findings) -> Iterator[Utterance]:
-    for key, target in read_list(script).items():
+    for key, target in read_list(script):
         with findings.skipping(f"{findings.name(script)}: {key}"):
             entry = _ENTRY.fullmatch(target)
             assert entry is not None
@@ -121,9 +121,7 @@ def _mapped_array(path: Path) -> np.ndarray:
     except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise ValueError(f"The file is damaged, or is not a .npy array of numbers ({error}).") from error
     if array.ndim != 2 or array.dtype.kind not in "fiu":
-        raise ValueError(
-            f"The array is {array.dtype} of shape {array.shape}, not real numbers with a frame a row."
-        )
+        raise ValueError(f"The array is {array.dtype} of shape {array.shape}, not a matrix of real numbers.")
     return array
 
 
@@ -141,7 +139,7 @@ def _alike(utterances: list[Utterance], findings: Findings) -> list[Utterance]:
         elif shape != usual:
             findings.skip(
                 utterance.name,
-                f"It has {shape[0]} values every {shape[1]:g} s, but most have {usual[0]} every {usual[1]:g} s. "
-                "Each row must be one frame.",
+                f"It has {shape[0]} values every {shape[1]:g} s, but most have {usual[0]} every "
+                f"{usual[1]:g} s. Each row must be one frame.",
             )
     return [utterance for utterance, shape in zip(utterances, shapes, strict=True) if shape == usual]

@@ -1,10 +1,11 @@
 """Praat's TextGrids, in and out."""
 
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from praatio.textgrid import IntervalTier, openTextgrid
+from praatio.textgrid import IntervalTier, Textgrid, openTextgrid
 from praatio.utilities.errors import PraatioException
 
 from sdpca.io import write_files
@@ -23,7 +24,7 @@ def read_textgrid(path: Path, tier_name: str | None, findings: Findings) -> list
     """The intervals of the named tier, or else of the phone tier, the word tier or the only tier."""
     check_text_file(path)
     try:
-        grid = openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
+        grid = _open(path)
     except UnicodeError:
         raise ValueError(
             "The file is not text in UTF-8 or UTF-16. Save it from Praat as a text file."
@@ -82,6 +83,16 @@ def write_textgrid(
         body.append(f"    text = {_literal(label)}")
     lines += (" " * 8 + line for line in body)
     write_files({Path(path): lambda stream: stream.write("\n".join([*lines, ""]).encode())})
+
+
+def _open(path: Path) -> Textgrid:
+    if not (data := path.read_bytes()).rstrip(b" \t").endswith(b'"'):
+        return openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
+    # praatio drops the last interval of a short TextGrid whose last line has no end. Adding two bytes
+    # keeps a UTF-16 file whole.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "ended").write_bytes(data + b"\n\n")
+        return _open(Path(folder, "ended"))
 
 
 def _choose(names: list[str], wanted: str | None) -> int:

@@ -1,0 +1,233 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from sdpca.speech.corpus import Segment, phone_class, phone_classes, read_corpus, write_ctm, write_textgrid
+from sdpca.speech.corpus.ctm import read_ctm
+from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.phones import folding
+from sdpca.speech.corpus.segments import disjoint, within
+from sdpca.speech.corpus.textgrid import read_textgrid
+
+quick = settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+TIMIT_PHONES = """b d g p t k dx q bcl dcl gcl pcl tcl kcl jh ch s sh z zh f th v dh m n ng em en eng nx l r
+w y hh hv el iy ih eh ey ae aa aw ay ah ao oy ow uh uw ux er ax ix axr ax-h pau epi h#"""
+
+
+def short_grid(*tiers):
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", 0, 1, "<exists>", len(tiers)]
+    for name, first, second in tiers:
+        lines += ['"IntervalTier"', f'"{name}"', 0, 1, 2, 0, 0.25, f'"{first}"', 0.25, 1, f'"{second}"']
+    return "".join(f"{line}\n" for line in lines)
+
+
+GRID = short_grid(("words", "x", "y"), ("phones", "s", "é"))
+
+
+def segments(folder, **options):
+    return {each.name: each.segments for each in read_corpus(folder.path, **options).utterances}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.phn", "0 4000 s\n4000 16000 é\n"),
+        ("A.PHN", "\ufeff0\t4000\ts \r\n\r\n4000\t16000\te\u0301"),
+        ("a.phn", "0 0.25 s\n0.25 1.0 é\n"),
+        ("a.phn", "0 0,25 s\n0,25 1,02 é\n"),
+        ("a.lab", "0 2500000 s -12.5 WORD\n2500000 10000000 é -80.1\n///\n0 10000000 other\n"),
+        ("a.lab", "0 4000 s\n4000 16000 é\n"),
+        ("a_phone.lab", "0 2500000 x^x-s+é=x@1_2/A:0-0+1\n2500000 10000000 s-é+sil\n"),
+        ("a.lab", "signal a\nnfields 1\n#\n\t0.25\t125\ts\n\t1.0\t125\té ; stress 1\n"),
+        ("a.lab", "0.25 125 s\n1.0 125 é\n1.0 125 pau\n"),
+        ("a.TextGrid", GRID),
+        ("a.TextGrid", GRID.rstrip()),
+        ("a.textgrid", GRID.encode("utf-16")),
+        ("all.ctm", ";; made by\na A 0.25 0.75 é;tag 0.9\na A 0 0.25 s\n"),
+        (
+            "all.ctm",
+            "a 1 0 .25 s\na 1 * * <ALT_BEGIN>\na 1 .25 .75 é\na 1 * * <ALT>\na 1 .5 .5 o\na 1 * * <ALT_END>",
+        ),
+    ],
+    ids=lambda value: value if len(value) < 12 else "",
+)
+def test_every_format_gives_the_same_segments(folder, name, content):
+    folder.audio("a.wav")
+    folder.file(name, content)
+    assert segments(folder) == {"a": ((0, 0.25, "s"), (0.25, 1, "é"))}
+
+
+def test_samples_count_at_the_files_own_rate(folder):
+    folder.audio("a.wav", rate=8000)
+    folder.file("a.phn", "2000 8000 s")
+    assert segments(folder) == {"a": ((0.25, 1, "s"),)}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.phn", "0 8000 s\n8000 32000 z\n", "resampled"),
+        ("a.phn", "0 8000 s\n8000 z\n", "Line 2: 'z' is not a time"),
+        ("a.phn", "0 8000 s\n8000 100 z\n", "Line 2 ends before"),
+        ("a.phn", "0 8000 é".encode("latin-1"), "UTF-8"),
+        ("a.lab", "she had your dark suit", "need times"),
+        ("a.lab", "#\n0.5 125 s\n9.0 125 z\n", "run to 9.00 s"),
+        ("a.TextGrid", "File type", "well-formed"),
+        ("a.TextGrid", short_grid(("A - phone", "s", "z"), ("B - phone", "s", "z")), "name one"),
+        ("a.ctm", "b 1 0 1 s", "no recording"),
+        ("a.ctm", "a A 0 1 s\na B 0 1 z", "Choose one channel"),
+    ],
+    ids=lambda value: value if len(value) < 12 else "",
+)
+def test_faulty_labels_are_named_and_the_audio_is_kept(folder, name, content, reason):
+    folder.audio("a.wav")
+    folder.file(name, content)
+    corpus = read_corpus(folder.path)
+    assert corpus.labels == ()
+    assert corpus.skipped[0].name.startswith(name)
+    assert reason in corpus.skipped[0].reason
+
+
+def test_tier_and_channel_are_chosen(folder):
+    folder.audio("a.wav")
+    folder.file("a.TextGrid", GRID)
+    ctm = folder.file("../both.ctm", "a A 0 1 left\na B 0 1 right")
+    assert read_corpus(folder.path, tier="Words").labels == ("x", "y")
+    assert read_corpus(folder.path, labels=ctm, channel=2).labels == ("right",)
+    with pytest.raises(ValueError, match="tiers are 'words', 'phones'"):
+        read_corpus(folder.path, tier="tones")
+
+
+def test_labels_never_go_to_another_speakers_namesake(folder):
+    folder.audio("wav/anna/a.wav", "wav/bob/a.wav", "wav/carl/a.wav", "wav/carl/b.wav")
+    folder.file("wav/dora/a.wav", b"broken")
+    for place in ["lab/anna/a", "lab/bob/a", "lab/dora/a", "lab/anna/b", "wav/bob/b", "lab/a"]:
+        folder.file(f"{place}.phn", f"0 16000 {place}")
+    assert segments(folder) == {
+        "wav/anna/a": ((0, 1, "lab/anna/a"),),
+        "wav/bob/a": ((0, 1, "lab/bob/a"),),
+        "wav/carl/a": (),
+        "wav/carl/b": (),
+    }
+
+
+def test_labels_are_found_beside_the_folder_of_audio(folder):
+    folder.audio("wav/a.wav")
+    folder.file("lab/a.lab", "#\n1.0 125 s")
+    assert read_corpus(folder.path / "wav").labels == ("s",)
+
+
+def test_words_do_not_stand_in_for_missing_phones(folder):
+    folder.audio("a.wav", "b.wav")
+    folder.file("a.phn", "0 16000 s")
+    folder.file("b.wrd", "0 16000 she")
+    assert segments(folder) == {"a": ((0, 1, "s"),), "b": ()}
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20))), st.integers(0, 9), st.integers(1, 9))
+def test_a_stretch_has_disjoint_parts_of_the_segments(spans, start, duration):
+    given_segments = [Segment(first, last, str(index)) for index, (first, last) in enumerate(spans)]
+    parts = within(disjoint(given_segments), start, duration)
+    bounds = [0, *(time for part in parts for time in part[:2]), duration]
+    assert bounds == sorted(bounds)
+    for time in np.arange(duration) + 0.5:
+        begun = [each for each in given_segments if each.start < min(each.end, start + time)]
+        expected = [max(begun).label] if begun and max(begun).end > start + time else []
+        assert [part.label for part in parts if part.start < time < part.end] == expected
+
+
+@quick
+@given(
+    st.lists(st.integers(0, 10**6), min_size=2, max_size=8, unique=True).map(sorted),
+    st.text('aé"#;<ə', min_size=1, max_size=4),
+)
+def test_what_is_written_is_read_back(tmp_path, times, label):
+    written = [Segment(a / 1e6, b / 1e6, label) for a, b in zip(times[::2], times[1::2], strict=False)]
+    write_ctm(tmp_path / "a.ctm", {"my file": written})
+    assert read_ctm(tmp_path / "a.ctm") == {"my_file": {"1": written}}
+    write_textgrid(tmp_path / "a.TextGrid", written, 2)
+    intervals = read_textgrid(tmp_path / "a.TextGrid", None, Findings(tmp_path))
+    assert [each for each in intervals if each.label] == written
+    assert [0, *(each.end for each in intervals)] == [*(each.start for each in intervals), 2]
+
+
+def test_overlapping_segments_are_not_written(tmp_path):
+    overlapping = [Segment(0, 2, "a"), Segment(1, 3, "b")]
+    with pytest.raises(ValueError, match="starts before 2 s"):
+        write_textgrid(tmp_path / "a.TextGrid", overlapping)
+    with pytest.raises(ValueError, match="starts before 2 s"):
+        write_ctm(tmp_path / "a.ctm", {"a": overlapping})
+    assert not list(tmp_path.iterdir())
+
+
+def test_timits_61_phones_have_classes_and_fold_to_39():
+    folded = folding(TIMIT_PHONES.split())
+    assert len(folded) == 61
+    assert len(set(folded.values()) - {""}) == 39
+    assert [phone for phone, result in folded.items() if not result] == ["q"]
+    assert all(phone_class(phone) == phone_class(result) for phone, result in folded.items() if result)
+
+
+def test_classes_ignore_stress_and_know_other_alphabets_for_such():
+    symbols = ["AA1", "sh", "NG_E", "t", "h#", "7", "s1"]
+    assert list(map(phone_class, symbols)) == ["vowel", "fricative", "nasal", "stop", "silence", None, None]
+    assert phone_classes(["AA1", "S"]) == {"AA1": "vowel", "S": "fricative"}
+    assert set(phone_classes(["V", "@", "i:", "s"]).values()) == {None}
+
+
+def test_real_xwaves_labels_agree_with_their_textgrids(formats):
+    from_lab = read_corpus(formats / "emu", label_format="lab").utterances
+    from_grid = read_corpus(formats / "emu", label_format="textgrid").utterances
+    assert len(from_lab) == 7
+    for lab, grid in zip(from_lab, from_grid, strict=True):
+        # Only the .lab files name the opening silence.
+        assert [each.label for each in lab.segments[1:]] == [each.label for each in grid.segments]
+        ends = [each.end for each in grid.segments]
+        assert [each.end for each in lab.segments[1:]] == pytest.approx(ends, abs=1e-4)
+
+
+def test_real_hts_states_agree_with_their_phones(formats):
+    phones, states = (
+        read_corpus(formats / "lab", labels=formats / "lab" / f"arctic_a0009_{level}.lab")
+        .utterances[0]
+        .segments
+        for level in ("phone", "state")
+    )
+    assert phones[:2] == ((0, 0.13, "sil"), (0.13, 0.205, "hh"))
+    assert [each[1:] for each in states[4::5]] == [each[1:] for each in phones]
+
+
+@pytest.mark.parametrize(
+    ("name", "tier", "chosen"),
+    [
+        ("2speakers", "Speaker 1 - phone", "Speaker 1 - phone"),
+        ("acoustic_corpus", None, "phone"),
+        ("bobby_phones_elan", None, "phone"),
+        ("bobby_words_with_newlines", None, '"word"'),
+        ("damon_set_test", None, "phons"),
+        ("mary", None, "phone"),
+        ("maus_test", None, "MAU"),
+        ("mfa_test", None, "phones"),
+    ],
+)
+def test_real_textgrids(formats, name, tier, chosen):
+    findings = Findings(formats)
+    assert any(each.label for each in read_textgrid(formats / f"textgrid/{name}.TextGrid", tier, findings))
+    (note,) = findings.notes
+    assert repr(chosen) in note
+
+
+def test_real_ctm_files(formats):
+    tagged, scored = (read_ctm(formats / "ctm" / name) for name in ("lvc_hyp.ctm", "lvc_hypc.ctm"))
+    assert [each.label for each in tagged["2347"]["A"][:4]] == ["THEY", "PRIDE", "ABOUT", "A;S"]
+    assert tagged["2347"]["A"] == scored["2347"]["A"]
+    assert (76.24, 76.38, "IT") in tagged["2347"]["B"]
+    assert (76.38, 76.58, "AT") not in tagged["2347"]["B"]
+    assert read_ctm(formats / "ctm/supervision_with_scores.ctm")["recording-1"]["0"][1] == (0.18, 0.2, "of")

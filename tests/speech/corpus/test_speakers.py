@@ -1,0 +1,108 @@
+import pytest
+
+from sdpca.speech.corpus import read_corpus
+
+
+def speakers(folder, **options):
+    return [utterance.speaker for utterance in read_corpus(folder.path, **options).utterances]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["wav/train/anna/a.wav", "wav/train/bob/a.wav"], ["anna", "bob"]),
+        (["anna/wav/a.wav", "bob/session1/a.wav"], ["anna", "bob"]),
+        (["train/a.wav", "test/b.wav"], ["corpus", "corpus"]),
+        (["a.wav", "bob/b.wav"], ["(unknown)", "bob"]),
+    ],
+)
+def test_from_folders(folder, files, expected):
+    folder.audio(*files)
+    assert speakers(folder) == expected
+
+
+@pytest.mark.parametrize(
+    ("speaker", "label"),
+    [
+        ("{label}_{speaker}_{index}",) * 2,
+        ("*_{speaker}_*.wav", "{label}_*"),
+        ("_(.+)_", r"^(\d)"),
+        (r"^(?P<label>\d)_(?P<speaker>[a-z]+)_\d+\.wav$",) * 2,
+        ("recordings/*_{speaker}_*", r"/(\d)_"),
+    ],
+)
+def test_from_patterns(folder, speaker, label):
+    folder.audio("recordings/0_anna_12.wav", "recordings/7_bob_3.wav")
+    corpus = read_corpus(folder.path, speaker_pattern=speaker, label_pattern=label)
+    assert [(each.speaker, each.segments) for each in corpus.utterances] == [
+        ("anna", ((0, 1, "0"),)),
+        ("bob", ((0, 1, "7"),)),
+    ]
+
+
+def test_a_pattern_sees_folders_only_with_a_slash(folder):
+    folder.audio("19_x_/198/a_b_c.wav", "26_y_/495/d.wav")
+    assert speakers(folder, speaker_pattern="{speaker}_*/*/*") == ["19", "26"]
+    assert speakers(folder, speaker_pattern="_(.)_") == ["b", "(unknown)"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("(", "regular expression"), ("[a-z]+", "does not mark"), ("x_{speaker}", "fits no name")],
+)
+def test_wrong_patterns(folder, pattern, message):
+    folder.audio("a.wav")
+    with pytest.raises(ValueError, match=message):
+        read_corpus(folder.path, speaker_pattern=pattern)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("manifest.csv", "path,speaker\nx/a.wav,anna\ny/a.wav,René\n"),
+        (
+            "manifest.csv",
+            "\ufeffMy corpus\r\n\r\nSpeaker ID;File name\r\nanna;x\\a.wav\r\nRené;y\\a.wav\r\n;\r\n",
+        ),
+        ("manifest.tsv", "client_id\tpath\tsentence\nanna\t/old/x/a.flac\tHi, you\nRené\t./y/a\tHo\n"),
+        ("utt2spk", "x_a anna\ny-a\tRené"),
+    ],
+)
+def test_from_lists(folder, name, text):
+    folder.audio("x/a.wav", "y/a.wav")
+    folder.file(name, text)
+    assert speakers(folder) == ["anna", "René"]
+
+
+def test_a_list_names_the_files_beside_it(folder):
+    folder.audio("a.wav", "more/a.wav")
+    folder.file("utt2spk", "a anna")
+    folder.file("more/utt2spk", "a bob")
+    assert speakers(folder) == ["anna", "bob"]
+
+
+def test_manifest_gives_labels_and_names_its_strays(folder):
+    folder.audio("a.wav", "b.wav")
+    manifest = folder.file("../list.csv", "file,label\na,yes\nc,no\n")
+    corpus = read_corpus(folder.path, manifest=manifest)
+    assert [each.segments for each in corpus.utterances] == [((0, 1, "yes"),), ()]
+    assert any(note.endswith("or several (1): c.") for note in corpus.notes)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x/a.wav,anna\ny/a.wav,bob\n", "needs a header"),
+        ("path,speaker\na.wav,anna\n", "exactly one"),
+        ("path,speaker\nx/a.wav,anna\nx/a.wav,bob\n", "both 'anna' and 'bob'"),
+        ("path,speaker\nx/a.wav,Smith, Anna\ny/a.wav,bob\n", "Line 2 has 3 cells"),
+    ],
+)
+def test_a_faulty_manifest_is_an_error_if_asked_for_and_else_skipped(folder, text, message):
+    folder.audio("x/a.wav", "y/a.wav")
+    manifest = folder.file("manifest.csv", text)
+    with pytest.raises(ValueError, match=message):
+        read_corpus(folder.path, manifest=manifest)
+    corpus = read_corpus(folder.path)
+    assert corpus.speakers == ("x", "y")
+    assert message in dict(corpus.skipped)["manifest.csv"]
