@@ -1,0 +1,120 @@
+"""``sdpca recognize``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sdpca.cli import speech_options as shared
+from sdpca.cli.monitor import monitoring
+from sdpca.cli.options import AsJson, with_suffix_among
+from sdpca.cli.printing import print_json, print_lines
+
+_INDEX_SUFFIX = ".npz"
+
+
+def recognize(
+    known: Annotated[
+        Path, Argument(metavar="KNOWN", help="A folder of labelled speech, or an index saved as .npz.")
+    ],
+    audio: Annotated[Path | None, Argument(metavar="AUDIO", help="The file or folder to label.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="PATH", help="A .ctm, a .TextGrid, or a folder for TextGrids."),
+    ] = None,
+    save_index: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the index of KNOWN, as .npz.")
+    ] = None,
+    as_json: AsJson = False,
+    score: Annotated[
+        bool, Option("--score", help="Read AUDIO's own labels with the same options, and compare.")
+    ] = False,
+    neighbors: Annotated[
+        int, Option("--neighbors", "-k", metavar="N", min=1, help="Known frames that vote on each new one.")
+    ] = 10,
+    smoothing: Annotated[
+        float, Option(metavar="FACTOR", min=0, help="Scales the cost of a change of label. 0 turns it off.")
+    ] = 1.0,
+    features: Annotated[
+        str | None, Option(metavar="NAME", help="mfcc, nraf, logmel or lpc. [default: mfcc]")
+    ] = None,
+    normalize_speakers: shared.NormalizeSpeakers = False,
+    sample_rate: shared.SampleRate = None,
+    speaker_pattern: shared.SpeakerPattern = None,
+    label_pattern: shared.LabelPattern = None,
+    manifest: shared.Manifest = None,
+    labels: shared.Labels = None,
+    label_format: shared.LabelFormat = None,
+    tier: shared.Tier = None,
+    fold_phones: shared.FoldPhones = False,
+    channel: shared.Channel = None,
+    stored: shared.Stored = False,
+    stored_hop: shared.StoredHop = 0.01,
+) -> int:
+    """Label new audio from its nearest frames in labelled speech.
+
+    The options on labels and speakers describe KNOWN, and with --score also AUDIO.
+    """
+    from sdpca.io import check_outputs
+
+    is_saved = known.suffix.lower() == _INDEX_SUFFIX and not known.is_dir()
+    if audio is None and (output or score or not save_index):
+        raise ValueError("Give AUDIO to label, or only --save-index to keep the index of KNOWN.")
+    if audio is not None and not (output or score):
+        raise ValueError("Say where the labels go with --output, or give --score.")
+    if is_saved and (features or normalize_speakers or sample_rate or save_index):
+        raise ValueError(
+            "KNOWN is a saved index, so leave out --features, --normalize-speakers, --sample-rate and "
+            "--save-index."
+        )
+    inputs = [known, *filter(None, (audio, manifest, labels))]
+    check_outputs([with_suffix_among(save_index, (_INDEX_SUFFIX,))] if save_index else [], inputs)
+    signal: dict[str, Any] = {"channel": channel, "stored_hop": stored_hop}
+    speakers: dict[str, Any] = {"speaker_pattern": speaker_pattern}
+    labelling: dict[str, Any] = {"label_pattern": label_pattern, "manifest": manifest, "labels": labels}
+    labelling |= {"label_format": label_format, "tier": tier, "fold_phones": fold_phones}
+
+    with monitoring() as monitor:
+        monitor.show_stage("Reading")
+
+        from sdpca.report.speech_recognition import describe_recognition, summarize_recognition
+        from sdpca.speech import SpeechIndex, extract_frames, read_corpus
+        from sdpca.speech.recognition.output import check_label_output, write_labels
+
+        show_step = shared.step_shower(monitor)
+        skipped, recognition = [], None
+        if is_saved:
+            index = SpeechIndex.load(known)
+        else:
+            corpus = read_corpus(known, stored=stored, **signal, **speakers, **labelling)
+            frames = extract_frames(
+                corpus,
+                features.lower() if features else "mfcc" if corpus.has_audio else None,
+                normalize_speakers=normalize_speakers,
+                sample_rate=sample_rate,
+                callback=lambda done, total: show_step(f"Indexing: {done:,} of {total:,} utterances"),
+            )
+            index = SpeechIndex.build(frames)
+            skipped += [*corpus.skipped, *frames.skipped]
+        if audio is not None:
+            # New audio need not be named like the known, unless something is to be read from its names.
+            naming = (speakers if score or index.normalizes_speakers else {}) | (labelling if score else {})
+            new = read_corpus(audio, stored=index.feature == "stored", **signal, **naming)
+            if score and not new.labels:
+                raise ValueError(f"{audio}: There are no labels to score against. Leave out --score.")
+            if output:
+                check_label_output(output, new.utterances, inputs)
+            recognition = index.recognize(new, n_neighbors=neighbors, smoothing=smoothing, callback=show_step)
+            skipped += recognition.skipped
+            if output:
+                write_labels(output, recognition.utterances)
+        if save_index:
+            index.save(save_index)
+        shared.warn_of_skipped(skipped)
+        facts = summarize_recognition(index, recognition, score, skipped, monitor.show_warnings())
+
+    if as_json:
+        print_json(facts | {"output": output and str(output), "saved_index": save_index and str(save_index)})
+    else:
+        print_lines(describe_recognition(facts), filter(None, (output, save_index)))
+    return 0

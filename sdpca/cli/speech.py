@@ -1,0 +1,114 @@
+"""``sdpca speech``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from sdpca.cli import speech_options as shared
+from sdpca.cli.monitor import monitoring
+from sdpca.cli.options import AsJson, Report
+from sdpca.cli.printing import print_json, print_lines
+from sdpca.cli.solving import TOLERANCE_NOT_REACHED
+
+
+def speech(
+    folder: Annotated[
+        Path, Argument(metavar="FOLDER", help="Audio (WAV, FLAC, SPHERE) or features (Kaldi, HTK, .npy).")
+    ],
+    report: Report = None,
+    as_json: AsJson = False,
+    speaker_pattern: shared.SpeakerPattern = None,
+    label_pattern: shared.LabelPattern = None,
+    manifest: shared.Manifest = None,
+    labels: shared.Labels = None,
+    label_format: shared.LabelFormat = None,
+    tier: shared.Tier = None,
+    fold_phones: shared.FoldPhones = False,
+    channel: shared.Channel = None,
+    stored: shared.Stored = False,
+    stored_hop: shared.StoredHop = 0.01,
+    features: Annotated[
+        list[str] | None, Option(metavar="NAMES", help="Any of mfcc, nraf, logmel, lpc. [default: mfcc,nraf]")
+    ] = None,
+    normalize_speakers: shared.NormalizeSpeakers = False,
+    sample_rate: shared.SampleRate = None,
+    snr: Annotated[
+        float | None, Option(metavar="DB", help="Also measure the speech with white noise at this SNR.")
+    ] = None,
+    telephone: Annotated[
+        bool, Option("--telephone", help="Also measure the speech through a telephone band.")
+    ] = False,
+    queries: Annotated[int, Option(metavar="N", min=1, help="Frames to classify.")] = 10_000,
+    max_parts: Annotated[
+        int, Option(metavar="N", min=0, help="Speakers, and classes, to measure one by one.")
+    ] = 24,
+    levels: Annotated[int, Option(metavar="N", min=0, help="Time spans: of 1, 2, 4, ... frames.")] = 5,
+    reducer: Annotated[
+        Literal["pca", "kpca", "mvu"], Option(case_sensitive=False, help="Reduces each span before joining.")
+    ] = "pca",
+    quick: Annotated[bool, Option("--quick", help="Skip the spectra and the controls.")] = False,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the samples and the noise.")] = 0,
+) -> int:
+    """Measure how many dimensions speech features have, and which separate the labels better."""
+    from sdpca.io import check_outputs, write_files
+
+    outputs = [report] if report else []
+    check_outputs(outputs, [folder, *filter(None, (manifest, labels))])
+
+    with monitoring() as monitor:
+        monitor.show_stage("Reading")
+
+        from sdpca.report.speech import render_speech, summarize_speech
+        from sdpca.report.speech_words import describe_speech, is_unfinished
+        from sdpca.speech import read_corpus, study_speech
+
+        corpus = read_corpus(
+            folder,
+            speaker_pattern=speaker_pattern,
+            label_pattern=label_pattern,
+            manifest=manifest,
+            labels=labels,
+            label_format=label_format,
+            tier=tier,
+            fold_phones=fold_phones,
+            channel=channel,
+            stored=stored,
+            stored_hop=stored_hop,
+        )
+        study = study_speech(
+            corpus,
+            features and [name.strip().lower() for text in features for name in text.split(",")],
+            normalize_speakers=normalize_speakers,
+            snr=snr,
+            telephone=telephone,
+            sample_rate=sample_rate,
+            n_queries=queries,
+            max_parts=max_parts,
+            n_levels=levels,
+            reducer=reducer,
+            quick=quick,
+            random_state=seed,
+            callback=shared.step_shower(monitor),
+        )
+        shared.warn_of_skipped(study.skipped)
+        reading = {
+            "speaker_pattern": speaker_pattern,
+            "label_pattern": label_pattern,
+            "manifest": manifest and manifest.name,
+            "labels": labels and labels.name,
+            "label_format": label_format,
+            "tier": tier,
+            "fold_phones": fold_phones,
+            "channel": channel,
+        }
+        warnings = monitor.show_warnings()
+        write_files(
+            {out: lambda stream: stream.write(render_speech(study, reading, warnings)) for out in outputs}
+        )
+
+    if as_json:
+        print_json(summarize_speech(study, reading, warnings) | {"report": report and str(report)})
+    else:
+        print_lines(describe_speech(study), outputs)
+    return TOLERANCE_NOT_REACHED if is_unfinished(study) else 0

@@ -1,0 +1,153 @@
+"""A study of a speech corpus: as plain data, and as a page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sdpca.dimension import IntrinsicDimension
+from sdpca.report import speech_figures as figures
+from sdpca.report import speech_words as words
+from sdpca.report.dimension import dimension_section, summarize_dimension
+from sdpca.report.numbers import finite
+from sdpca.report.page import render_page
+from sdpca.speech.features import FEATURE_TITLES
+from sdpca.speech.study.results import (
+    Accuracies,
+    Accuracy,
+    Dimension,
+    FeatureStudy,
+    Part,
+    Span,
+    SpeechStudy,
+    Unsupported,
+)
+
+
+def summarize_speech(
+    study: SpeechStudy, reading: Mapping[str, Any] | None = None, warnings: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Values that strict JSON can hold. `reading` has the options with which the corpus was read."""
+    return {
+        "input": study.title,
+        "n_files": study.n_files,
+        "n_utterances": study.n_utterances,
+        "n_speakers": len(study.speakers),
+        "seconds": study.seconds,
+        "n_silent_frames": study.n_silent_frames,
+        "n_labelled_frames": study.n_labelled_frames,
+        "labels": list(study.labels),
+        "majority_share": study.majority_share,
+        "answer": [*words.dimension_answers(study), *words.comparison_answers(study)],
+        "features": {name: _feature(study, feature) for name, feature in study.features.items()},
+        "ranking": {
+            left_out: {
+                "k": ranking.k,
+                "order": list(ranking.names),
+                "lead": ranking.lead.value,
+                "lead_interval": ranking.lead.interval,
+            }
+            for left_out, ranking in study.rankings.items()
+        },
+        "not_measured": words.not_measured(study),
+        "settings": study.settings | dict(reading or {}),
+        "sampling": list(study.sampling),
+        "notes": list(study.notes),
+        "n_skipped": len(study.skipped),
+        "skipped": [each._asdict() for each in study.skipped],
+        "warnings": list(warnings),
+    }
+
+
+def render_speech(
+    study: SpeechStudy, reading: Mapping[str, Any] | None = None, warnings: Sequence[str] = ()
+) -> bytes:
+    sections = {
+        FEATURE_TITLES[name]: dimension_section(feature.dimension)
+        for name, feature in study.features.items()
+        if isinstance(feature.dimension, IntrinsicDimension)
+    }
+    return render_page(
+        "speech.html",
+        facts=summarize_speech(study, reading, warnings),
+        n_frames=study.n_frames,
+        headlines=words.dimension_answers(study),
+        comparisons=words.comparison_answers(study),
+        cautions=words.cautions(study),
+        is_firm=bool(sections) and all(section["is_firm"] for section in sections.values()),
+        dimension_table=words.dimension_table(study),
+        accuracy_table=words.accuracy_table(study),
+        degraded_table=words.degraded_table(study),
+        degradation=words.degradation(study),
+        span_table=words.span_table(study),
+        accuracy_figures=figures.accuracy_figures(study),
+        confusion_figures=figures.confusion_figures(study),
+        part_figures=figures.part_figures(study),
+        span_figures=figures.span_figures(study),
+        sections=sections,
+    )
+
+
+def _feature(study: SpeechStudy, feature: FeatureStudy) -> dict[str, Any]:
+    dimension, degraded = feature.dimension, feature.degraded
+    confusion = figures.strictest(feature.accuracy)
+    return {
+        "n_frames": study.n_frames,
+        "n_columns": feature.n_columns,
+        **_estimate(dimension),
+        "analysis": None if isinstance(dimension, Unsupported) else summarize_dimension(dimension),
+        "across_speakers": _estimate(feature.dimension_across_speakers),
+        **_accuracies("knn_accuracy", feature.accuracy),
+        "confusion": confusion
+        and {
+            "left_out": confusion[0],
+            "k": figures.CONFUSION_K,
+            "cells": [
+                [study.labels[truth], study.labels[predicted], count]
+                for truth, predicted, count in confusion[1].confusion(figures.CONFUSION_K)
+            ],
+        },
+        "by_class": _parts(feature.by_class),
+        "by_speaker": _parts(feature.by_speaker),
+        "multiscale": None
+        if isinstance(feature.multiscale, Unsupported)
+        else list(map(_span, feature.multiscale)),
+        "degraded": degraded
+        and {
+            **_estimate(degraded.dimension),
+            **_accuracies("knn_accuracy", degraded.matched),
+            **_accuracies("knn_accuracy_against_clean", degraded.mismatched),
+        },
+    }
+
+
+def _estimate(result: Dimension) -> dict[str, Any]:
+    if isinstance(result, Unsupported):
+        return dict.fromkeys(("dimension", "interval", "scale", "twonn")) | {"reason": result.reason}
+    return {
+        "dimension": finite(result.dimension),
+        "interval": list(map(finite, result.interval)),
+        "scale": finite(result.scale),
+        "twonn": finite(result.estimates["twonn"].dimension),
+        "reason": None,
+    }
+
+
+def _accuracies(key: str, accuracies: Accuracies) -> dict[str, Any]:
+    def table(field: str) -> dict[str, Any]:
+        return {
+            left_out: {str(k): getattr(share, field) for k, share in accuracy.by_k.items()}
+            if isinstance(accuracy, Accuracy)
+            else None
+            for left_out, accuracy in accuracies.items()
+        }
+
+    return {key: table("value"), f"{key}_intervals": table("interval")}
+
+
+def _parts(parts: Sequence[Part] | Unsupported) -> dict[str, Any] | None:
+    if isinstance(parts, Unsupported):
+        return None
+    return {part.name: {"n_frames": part.n_frames, **_estimate(part.dimension)} for part in parts}
+
+
+def _span(span: Span) -> dict[str, Any]:
+    return vars(span) | {"n_measured": span.dimension.sample.n_rows} | _estimate(span.dimension)

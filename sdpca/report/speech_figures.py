@@ -1,0 +1,179 @@
+"""Figures that compare the feature sets of a speech corpus."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sdpca.dimension import IntrinsicDimension
+from sdpca.report.figure import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, titled
+from sdpca.speech.corpus import phone_classes
+from sdpca.speech.features import FEATURE_TITLES
+from sdpca.speech.study.results import KS, LEFT_OUT, Accuracies, Accuracy, Part, SpeechStudy, Unsupported
+
+CONFUSION_K = max(KS)
+_COLOURS = (ACCENT, SECOND, *PALETTE[2:])
+_MOST_CONFUSED = 64
+_LEFT_OUT_CAPTIONS = {
+    "frame": "Flattering: the next frame in time has the same label.",
+    "utterance": "A new recording by a known speaker.",
+    "speaker": "A new speaker.",
+}
+
+_Point = tuple[float, float, tuple[float, float] | None]  # x, y and the interval of y
+
+
+def strictest(accuracies: Accuracies) -> tuple[str, Accuracy] | None:
+    """The accuracy that leaves out the most, and what that is."""
+    for left_out in reversed(LEFT_OUT):
+        if isinstance(accuracy := accuracies[left_out], Accuracy):
+            return left_out, accuracy
+    return None
+
+
+def accuracy_figures(study: SpeechStudy) -> list[Figure]:
+    figures = []
+    for left_out in LEFT_OUT:
+        traces = [
+            _series(study, name, [(k, each.value, each.interval) for k, each in accuracy.by_k.items()], ".1%")
+            for name, feature in study.features.items()
+            if isinstance(accuracy := feature.accuracy[left_out], Accuracy)
+        ]
+        if traces:
+            guess = {"type": "scatter", "name": "Commonest label", "mode": "lines", "showlegend": False}
+            guess_line = {"x": [KS[0], KS[-1]], "y": [study.majority_share] * 2}
+            figures.append(
+                Figure(
+                    f"Leaving out the {left_out}",
+                    _LEFT_OUT_CAPTIONS[left_out],
+                    [*traces, guess | guess_line | {"line": {"color": MUTED, "dash": "dash"}}],
+                    layout(
+                        titled("Neighbours", tickvals=KS), titled("Accuracy", tickformat=".0%", range=[0, 1])
+                    ),
+                )
+            )
+    return figures
+
+
+def confusion_figures(study: SpeechStudy) -> list[Figure]:
+    return [
+        _confusion_figure(study, name, *chosen)
+        for name, feature in study.features.items()
+        if (chosen := strictest(feature.accuracy))
+    ]
+
+
+def part_figures(study: SpeechStudy) -> list[Figure]:
+    by_class = {name: feature.by_class for name, feature in study.features.items()}
+    by_speaker = {name: feature.by_speaker for name, feature in study.features.items()}
+    figures = (
+        _part_figure(study, "phone class" if study.classes_are_phonetic else "label", by_class),
+        _part_figure(study, "speaker", by_speaker),
+    )
+    return [figure for figure in figures if figure]
+
+
+def span_figures(study: SpeechStudy) -> list[Figure]:
+    curves = {
+        name: [_point(1000 * span.seconds, span.dimension) for span in feature.multiscale]
+        for name, feature in study.features.items()
+        if not isinstance(feature.multiscale, Unsupported)
+    }
+    if not curves:
+        return []
+    ticks = sorted({point[0] for curve in curves.values() for point in curve})
+    return [
+        Figure(
+            "Dimension against time span",
+            "Each level joins pairs of the one before, after reducing it to its dimension. Unrelated frames "
+            "would double the dimension each time. What a reduction drops is missing from later levels.",
+            [_series(study, name, curve, ".1f") for name, curve in curves.items()],
+            layout(titled("Span in ms", type="log", tickvals=ticks), titled("Dimension", rangemode="tozero")),
+        )
+    ]
+
+
+def _confusion_figure(study: SpeechStudy, name: str, left_out: str, accuracy: Accuracy) -> Figure:
+    totals = Counter(accuracy.truth.tolist())
+    classes = phone_classes(study.labels)
+    # Phones of one class go together, so that the confusions within it form a block.
+    shown = sorted(
+        (code for code, _ in totals.most_common(_MOST_CONFUSED)),
+        key=lambda code: (classes[study.labels[code]] or "", code),
+    )
+    counts = {(truth, predicted): count for truth, predicted, count in accuracy.confusion(CONFUSION_K)}
+    names = [study.labels[code] for code in shown]
+    trace = {
+        "type": "heatmap",
+        "z": [[round(counts.get((row, column), 0) / totals[row], 4) for column in shown] for row in shown],
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#ffffff"], [0.15, "#b9d2ec"], [1, "#0f3460"]],
+        "colorbar": {"tickformat": ".0%", "thickness": 10},
+        "hovertemplate": "%{y} taken for %{x}: %{z:.1%}<extra></extra>",
+    }
+    axis = _named_ticks(names) | {"showgrid": False, "tickfont": {"size": 12 if len(names) <= 25 else 8}}
+    some = f" Of {len(totals):,} labels, the {len(shown)} commonest." if len(shown) < len(totals) else ""
+    return Figure(
+        f"{FEATURE_TITLES[name]} confusions",
+        f"{CONFUSION_K}-NN, leaving out the {left_out}, as shares of each row.{some}",
+        [trace],
+        layout(titled("Predicted", **axis), titled("True", autorange="reversed", **axis)),
+    )
+
+
+def _part_figure(
+    study: SpeechStudy, what: str, parts: Mapping[str, Sequence[Part] | Unsupported]
+) -> Figure | None:
+    traces, names = [], []
+    for position, (name, of_feature) in enumerate(parts.items()):
+        if isinstance(of_feature, Unsupported):
+            continue
+        names = [part.name for part in of_feature]
+        # Side by side, so that the bars do not hide each other.
+        shift = 0.15 * (position - (len(parts) - 1) / 2)
+        points = [
+            _point(place + shift, part.dimension)
+            for place, part in enumerate(of_feature)
+            if isinstance(part.dimension, IntrinsicDimension)
+        ]
+        if points:
+            traces.append(_series(study, name, points, ".1f") | {"mode": "markers"})
+    if not traces:
+        return None
+    return Figure(
+        f"Dimension by {what}",
+        "Each from its own frames alone, with 95% intervals. Fewer frames mean a coarser scale.",
+        traces,
+        layout(_named_ticks(names), titled("Dimension", rangemode="tozero")),
+    )
+
+
+def _named_ticks(names: Sequence[str]) -> dict[str, Any]:
+    """By position: as categories, plotly would merge names that look alike, and take digits for numbers."""
+    return {"tickvals": list(range(len(names))), "ticktext": list(map(literal, names))}
+
+
+def _point(x: float, result: IntrinsicDimension) -> _Point:
+    return x, result.dimension, result.interval if math.isfinite(result.interval[1]) else None
+
+
+def _series(study: SpeechStudy, name: str, points: Sequence[_Point], number_format: str) -> dict[str, Any]:
+    colour = _COLOURS[list(study.features).index(name)]
+    known = [(x, y, interval or (y, y)) for x, y, interval in points if math.isfinite(y)]
+    return {
+        "type": "scatter",
+        "name": FEATURE_TITLES[name],
+        "mode": "lines+markers",
+        "showlegend": True,
+        "x": [x for x, _, _ in known],
+        "y": [y for _, y, _ in known],
+        "error_y": {
+            "array": [high - y for _, y, (_, high) in known],
+            "arrayminus": [y - low for _, y, (low, _) in known],
+            "thickness": 1,
+            "width": 0,
+        },
+        "marker": {"color": colour, "size": 7},
+        "hovertemplate": f"%{{y:{number_format}}}",
+    }

@@ -1,0 +1,194 @@
+"""A study of a speech corpus in sentences and tables, for the page and the terminal alike."""
+
+import math
+from collections.abc import Iterator
+
+from sdpca.dimension import IntrinsicDimension
+from sdpca.dimension.result import Analysis
+from sdpca.speech.features import FEATURE_TITLES
+from sdpca.speech.study.results import KS, Accuracy, Share, SpeechStudy, Unsupported
+
+Table = list[tuple[str, ...]]  # the column names, then the rows; empty if there are no rows
+
+# The findings that the top of the page repeats, in fewer words.
+_CAUTIONS = {
+    "few_points": "There are too few frames for more than a rough guess",
+    "like_control": "The data looks like a Gaussian with its covariance: no evidence of a manifold",
+    "above_control": "The data measures more than a Gaussian with its covariance: no evidence of a manifold",
+    "undersampled": "The number relies on a bias correction, and is less sure than its interval suggests",
+    "methods_disagree": "The methods disagree",
+    "scale_dependent": "The dimension depends on the scale, so more speech could give another answer",
+    "spectrum_misleads": "The MVU spectrum is no guide, since a Gaussian's is as narrow",
+    "unfolding_unfinished": "An unfolding stopped early, so the MVU spectra are rough",
+}
+
+
+def dimension_answers(study: SpeechStudy) -> list[str]:
+    answers = []
+    for name, feature in study.features.items():
+        title, result = FEATURE_TITLES[name], feature.dimension
+        if isinstance(result, Unsupported):
+            answers.append(f"{title} features: no dimension. {result.reason}")
+            continue
+        low, high = result.interval
+        interval = f"95% interval {low:.1f} to {high:.1f}" if math.isfinite(high) else "no interval"
+        answers.append(
+            f"{title} features have {result.dimension:.1f} dimensions in {feature.n_columns} columns "
+            f"({interval}), at distances around {result.scale:.3g}."
+        )
+    return answers
+
+
+def comparison_answers(study: SpeechStudy) -> list[str]:
+    """Leaving out only the frame is no test of a feature set: its neighbours in time give the label away."""
+    answers = []
+    for left_out in ("utterance", "speaker"):
+        if (ranking := study.rankings.get(left_out)) is None:
+            continue
+        first, second = (FEATURE_TITLES[name] for name in ranking.names[:2])
+        scores = " against ".join(
+            _accuracy(study.features[name].accuracy[left_out], ranking.k) for name in ranking.names[:2]
+        )
+        interval = ranking.lead.interval
+        verdict = (
+            f"{first} separates the labels better than {second}"
+            if interval and interval[0] > 0
+            else f"{first} and {second} cannot be told apart"
+        )
+        lead = f"; lead {100 * interval[0]:.1f} to {100 * interval[1]:.1f} points" if interval else ""
+        answers.append(f"On a new {left_out}, {verdict} ({ranking.k}-NN: {scores}{lead}).")
+    return answers
+
+
+def cautions(study: SpeechStudy) -> list[str]:
+    titles: dict[str, list[str]] = {kind: [] for kind in _CAUTIONS}
+    for title, kind in _findings(study):
+        titles.get(kind, []).append(title)
+    lines = [f"{_CAUTIONS[kind]} ({', '.join(each)})." for kind, each in titles.items() if each]
+    return [*lines, *(["The controls were skipped."] if study.settings["quick"] else [])]
+
+
+def is_unfinished(study: SpeechStudy) -> bool:
+    return any(kind == "unfolding_unfinished" for _, kind in _findings(study))
+
+
+def not_measured(study: SpeechStudy) -> list[str]:
+    subjects: dict[str, dict[str, None]] = {}
+    for name, feature in study.features.items():
+        results = {
+            f"{FEATURE_TITLES[name]} dimension": feature.dimension,
+            "dimension across speakers": feature.dimension_across_speakers,
+            **{f"accuracy leaving out the {each}": result for each, result in feature.accuracy.items()},
+            "dimension by class": feature.by_class,
+            "dimension by speaker": feature.by_speaker,
+            "dimension against time span": feature.multiscale,
+        }
+        for parts in (feature.by_class, feature.by_speaker):
+            if not isinstance(parts, Unsupported):
+                results |= {f"dimension of '{part.name}'": part.dimension for part in parts}
+        for subject, result in results.items():
+            if isinstance(result, Unsupported):
+                subjects.setdefault(result.reason, {})[subject] = None
+    lines = (f"{', '.join(each)}: {reason}" for reason, each in subjects.items())
+    return [line[0].upper() + line[1:] for line in lines]
+
+
+def dimension_table(study: SpeechStudy) -> Table:
+    rows = []
+    for name, feature in study.features.items():
+        if isinstance(result := feature.dimension, IntrinsicDimension):
+            analyses = (result, result.with_time_neighbors, feature.dimension_across_speakers, result.control)
+            rows.append((FEATURE_TITLES[name], "Bias-corrected", *map(_dimension, analyses)))
+            rows.append((FEATURE_TITLES[name], "TwoNN", *(_dimension(each, "twonn") for each in analyses)))
+    columns = ("Dimension", "With neighbours in time", "Across speakers", "Gaussian control")
+    return _table(("Features", "Method", *columns), rows)
+
+
+def accuracy_table(study: SpeechStudy) -> Table:
+    rows = [
+        (FEATURE_TITLES[name], left_out, *(_share(accuracy.by_k[k]) for k in KS))
+        for name, feature in study.features.items()
+        for left_out, accuracy in feature.accuracy.items()
+        if isinstance(accuracy, Accuracy)
+    ]
+    return _table(("Features", "Left out", *(f"{k}-NN" for k in KS)), rows)
+
+
+def degradation(study: SpeechStudy) -> str:
+    snr = study.settings["snr"]
+    ways = [] if snr is None else [f"with white noise at an SNR of {snr:g} dB"]
+    return " and ".join([*ways, *(["through a telephone band"] if study.settings["telephone"] else [])])
+
+
+def degraded_table(study: SpeechStudy) -> Table:
+    rows: Table = []
+    k = max(KS)
+    for name, feature in study.features.items():
+        if degraded := feature.degraded:
+            dimensions = map(_dimension, (feature.dimension, degraded.dimension))
+            rows.append((FEATURE_TITLES[name], "Dimension", *dimensions, "-"))
+            for left_out, clean in feature.accuracy.items():
+                if isinstance(clean, Accuracy):
+                    scores = (clean, degraded.matched[left_out], degraded.mismatched[left_out])
+                    measure = f"{k}-NN, {left_out} left out"
+                    rows.append((FEATURE_TITLES[name], measure, *(_accuracy(each, k) for each in scores)))
+    return _table(("Features", "Measure", "Clean", "Degraded", "Degraded, sought among clean"), rows)
+
+
+def span_table(study: SpeechStudy) -> Table:
+    rows: Table = [
+        (
+            FEATURE_TITLES[name],
+            f"{1000 * span.seconds:.4g} ms",
+            f"{span.dimension.sample.n_rows:,} of {span.n_vectors:,}",
+            str(span.n_columns),
+            _dimension(span.dimension),
+            str(span.n_kept),
+            "-" if span.variance_kept is None else f"{span.variance_kept:.1%}",
+        )
+        for name, feature in study.features.items()
+        if not isinstance(feature.multiscale, Unsupported)
+        for span in feature.multiscale
+    ]
+    columns = ("Vectors measured", "Columns", "Dimension", "Reduced to", "Variance kept")
+    return _table(("Features", "Span", *columns), rows)
+
+
+def describe_speech(study: SpeechStudy) -> list[str]:
+    lines = [
+        f"{study.title}: files {study.n_files:,}, speakers {len(study.speakers):,}, labels "
+        f"{len(study.labels):,}, frames {study.n_frames:,}, skipped {len(study.skipped):,}",
+        *dimension_answers(study),
+        *comparison_answers(study),
+        *cautions(study),
+    ]
+    for table in filter(None, (dimension_table(study), accuracy_table(study), degraded_table(study))):
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines += ["", *("  ".join(map(str.ljust, row, widths)) for row in table)]
+    return [*lines, "", *(f"Not measured. {line}" for line in not_measured(study)), *study.notes]
+
+
+def _findings(study: SpeechStudy) -> Iterator[tuple[str, str]]:
+    for name, feature in study.features.items():
+        if isinstance(feature.dimension, IntrinsicDimension):
+            yield from ((FEATURE_TITLES[name], finding.kind) for finding in feature.dimension.findings)
+
+
+def _table(columns: tuple[str, ...], rows: Table) -> Table:
+    return [columns, *rows] if rows else []
+
+
+def _dimension(result: Analysis | Unsupported | None, method: str = "corrected") -> str:
+    if not isinstance(result, Analysis) or not math.isfinite(result.estimates[method].dimension):
+        return "-"
+    value, (low, high) = result.estimates[method].dimension, result.estimates[method].interval
+    return f"{value:.1f} ({low:.1f} to {high:.1f})" if math.isfinite(high) else f"{value:.1f}"
+
+
+def _accuracy(accuracy: Accuracy | Unsupported, k: int) -> str:
+    return f"{accuracy.by_k[k].value:.1%}" if isinstance(accuracy, Accuracy) else "-"
+
+
+def _share(share: Share) -> str:
+    margin = share.interval and max(share.value - share.interval[0], share.interval[1] - share.value)
+    return f"{share.value:.1%}" + ("" if margin is None else f" ±{100 * margin:.1f}")

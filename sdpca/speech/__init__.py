@@ -1,0 +1,8 @@
+"""Speech corpora and their features: how many dimensions they have, how well they separate, and search."""
+
+from sdpca.speech.corpus import read_corpus
+from sdpca.speech.features import extract_frames
+from sdpca.speech.recognition import SpeechIndex
+from sdpca.speech.study import multiscale_features, study_speech
+
+__all__ = ["SpeechIndex", "extract_frames", "multiscale_features", "read_corpus", "study_speech"]

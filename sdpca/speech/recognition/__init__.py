@@ -1,0 +1,5 @@
+"""Recognition by search: new audio takes the labels of the nearest known frames."""
+
+from sdpca.speech.recognition.index import SpeechIndex
+
+__all__ = ["SpeechIndex"]

@@ -1,0 +1,183 @@
+"""`SpeechIndex`: labelled frames to search among."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from sdpca.classify.voting import posteriors, winners
+from sdpca.neighbors.index import NeighborIndex
+from sdpca.speech.corpus import Corpus, Segment, Skipped, Utterance
+from sdpca.speech.counts import check_count
+from sdpca.speech.features import Frames, extract_like
+from sdpca.speech.recognition.smoothing import best_path, run_starts
+from sdpca.speech.recognition.storage import KnownFrames, load_frames, save_frames
+
+_FRAMES_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """New audio with the labels that were found as its utterances' ``segments``.
+
+    ``accuracy`` is the share of the ``n_scored`` frames that came with a label and got the same one.
+    """
+
+    utterances: tuple[Utterance, ...]
+    n_frames: int
+    n_scored: int
+    accuracy: float | None
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+
+
+class SpeechIndex:
+    """Labelled speech, which labels new audio from its nearest frames. Make one by `build` or `load`."""
+
+    def __init__(self, known: KnownFrames) -> None:
+        self._known = known
+
+    @classmethod
+    def build(cls, frames: Frames, name: str | None = None) -> Self:
+        """Index the labelled frames by one feature set, by default the first."""
+        name = next(iter(frames.features)) if name is None else name
+        if name not in frames.features:
+            raise ValueError(f"The frames have no feature set {name!r}, only {', '.join(frames.features)}.")
+        is_labelled = frames.label >= 0
+        if not is_labelled.any():
+            raise ValueError(
+                "No frame has a label to index. Give label files, a label pattern or a manifest."
+            )
+        return cls(
+            KnownFrames(
+                values=frames.features[name][is_labelled],
+                codes=frames.label[is_labelled],
+                labels=frames.labels,
+                # Noise may be added to what is known, but new audio brings its own.
+                settings={**frames.settings, "names": [name], "snr": None},
+                hop=frames.hop,
+                n_segments=int(is_labelled[run_starts(frames.label, frames.utterance)].sum()),
+            )
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls(load_frames(Path(path)))
+
+    def save(self, path: str | Path) -> None:
+        """Write an .npz file. It is whole or untouched, and later releases will read it."""
+        save_frames(Path(path), self._known)
+
+    @property
+    def feature(self) -> str:
+        return self._known.settings["names"][0]
+
+    @property
+    def normalizes_speakers(self) -> bool:
+        return bool(self._known.settings["normalize_speakers"])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._known.labels
+
+    @property
+    def n_frames(self) -> int:
+        return len(self._known.codes)
+
+    def recognize(
+        self,
+        corpus: Corpus,
+        *,
+        n_neighbors: int = 10,
+        smoothing: float = 1.0,
+        callback: Callable[[str], object] | None = None,
+    ) -> Recognition:
+        """Label every utterance from start to end.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            Its own labels, if it has any, serve only to score the result.
+        n_neighbors : int
+            The known frames that vote on each new one.
+        smoothing : float
+            Scales the cost of a change of label, which is set by how long the known labels last. With 0,
+            each frame takes the label that wins its vote.
+        callback : callable, optional
+            Called with a few words on the progress.
+        """
+        check_count("n_neighbors", n_neighbors, 1)
+        if n_neighbors > self.n_frames:
+            raise ValueError(
+                f"The index has only {self.n_frames} frames, too few for {n_neighbors} neighbours."
+            )
+        if not 0 <= smoothing < math.inf:
+            raise ValueError(f"The smoothing must be a number from 0 up, not {smoothing}.")
+        announce = callback or (lambda step: None)
+        frames = extract_like(
+            corpus,
+            self._known.settings,
+            callback=lambda done, total: announce(f"Making features: {done:,} of {total:,} utterances"),
+        )
+        distances, votes = self._search(frames.features[self.feature], n_neighbors, announce)
+        codes, utterances = np.empty(frames.n_frames, np.intp), []
+        bounds = pairwise([*run_starts(frames.utterance), frames.n_frames])
+        for utterance, (first, stop) in zip(frames.utterances, bounds, strict=True):
+            rows = slice(first, stop)
+            codes[rows] = self._decide(votes[rows], distances[rows], smoothing)
+            segments = self._segments(codes[rows], frames.time[rows], utterance.duration)
+            utterances.append(replace(utterance, segments=tuple(segments)))
+
+        is_scored = frames.label >= 0
+        own_code = {label: code for code, label in enumerate(self.labels)}
+        truth = np.array([own_code.get(label, -1) for label in frames.labels])[frames.label[is_scored]]
+        return Recognition(
+            utterances=tuple(utterances),
+            n_frames=frames.n_frames,
+            n_scored=len(truth),
+            accuracy=float(np.mean(codes[is_scored] == truth)) if len(truth) else None,
+            skipped=(*corpus.skipped, *frames.skipped),
+            notes=frames.notes,
+        )
+
+    def _search(
+        self, values: np.ndarray, k: int, announce: Callable[[str], object]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The distances and the labels of each frame's neighbours."""
+        known = self._known
+        if values.shape[1] != known.values.shape[1]:
+            raise ValueError(
+                f"The new features have {values.shape[1]} columns, but the index's {known.values.shape[1]}."
+            )
+        index = NeighborIndex(known.values)
+        distances, votes = np.empty((len(values), k)), np.empty((len(values), k), known.codes.dtype)
+        for first in range(0, len(values), _FRAMES_AT_ONCE):
+            announce(f"Searching: {first:,} of {len(values):,} frames")
+            rows = slice(first, first + _FRAMES_AT_ONCE)
+            distances[rows], neighbors = index.nearest(k, values[rows])
+            votes[rows] = known.codes[neighbors]
+        return distances, votes
+
+    def _decide(self, votes: np.ndarray, distances: np.ndarray, smoothing: float) -> np.ndarray:
+        if smoothing == 0:
+            return winners(votes, distances)
+        # Labels with no vote anywhere in the utterance cannot win, and may be most of a vocabulary.
+        candidates, columns = np.unique(votes, return_inverse=True)
+        n_labels, k = len(self.labels), votes.shape[1]
+        # One more vote, shared by all labels, lets a path cross a frame that gave its label none.
+        scores = np.log(k * posteriors(columns.reshape(votes.shape), len(candidates)) + 1 / n_labels)
+        # The log odds of staying against changing to one given label, if labels last as the known ones do.
+        odds = (self.n_frames / self._known.n_segments - 1) * (n_labels - 1)
+        return candidates[best_path(scores, smoothing * math.log(max(odds, 1)))]
+
+    def _segments(self, codes: np.ndarray, times: np.ndarray, duration: float) -> Iterator[Segment]:
+        firsts = run_starts(codes)
+        changes = (times[firsts[1:] - 1] + times[firsts[1:]]) / 2
+        for (start, end), code in zip(
+            pairwise([0.0, *changes.tolist(), duration]), codes[firsts], strict=True
+        ):
+            yield Segment(start, end, self.labels[code])

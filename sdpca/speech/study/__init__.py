@@ -1,0 +1,6 @@
+"""The dimension and the k-NN accuracy of each feature set of a corpus."""
+
+from sdpca.speech.study.analysis import study_speech
+from sdpca.speech.study.multiscale import multiscale_features
+
+__all__ = ["multiscale_features", "study_speech"]

@@ -1,0 +1,73 @@
+"""k-NN frame accuracy, leaving out the frame, its utterance or its speaker."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sdpca.classify.voting import winners
+from sdpca.neighbors import nearest_neighbors
+from sdpca.speech.features import Frames
+from sdpca.speech.study.results import KS, LEFT_OUT, Accuracies, Accuracy, Ranking, Unsupported
+from sdpca.speech.study.shares import share
+
+
+class Exam:
+    """One sample of labelled frames, put to every feature set so that their scores can be paired."""
+
+    def __init__(self, frames: Frames, n_queries: int, rng: np.random.Generator) -> None:
+        self.rows = np.flatnonzero((frames.label >= 0) & ~frames.floored)
+        self.queries = np.sort(rng.permutation(len(self.rows))[:n_queries])
+        self._labels = frames.label[self.rows]
+        self._groups = {
+            "frame": np.arange(len(self.rows)),
+            "utterance": frames.utterance[self.rows],
+            "speaker": frames.speaker[self.rows],
+        }
+
+    @property
+    def majority_share(self) -> float | None:
+        return float(np.bincount(self._labels).max() / len(self.rows)) if len(self.rows) else None
+
+    def obstacle(self, left_out: str) -> Unsupported | None:
+        if len(self.rows) == 0:
+            return Unsupported("No frame has a label. Give label files, a label pattern or a manifest.")
+        if np.ptp(self._labels) == 0:
+            return Unsupported("All labelled frames have the same label.")
+        sizes = np.bincount(self._groups[left_out])
+        if sizes.max() == len(self.rows):
+            return Unsupported(f"Only one {left_out} has labels, so it cannot be left out.")
+        if len(self.rows) - sizes.max() < max(KS):
+            return Unsupported(f"Leaving out one {left_out} leaves fewer than {max(KS)} labelled frames.")
+        return None
+
+    def score(self, values: np.ndarray, query_values: np.ndarray | None = None) -> Accuracies:
+        """Both arrays have a row for every frame. The queries come from the second if it is given."""
+        points = values[self.rows]
+        queries = (values if query_values is None else query_values)[self.rows[self.queries]]
+        return {name: self.obstacle(name) or self._score(points, queries, name) for name in LEFT_OUT}
+
+    def _score(self, points: np.ndarray, queries: np.ndarray, left_out: str) -> Accuracy:
+        groups = self._groups[left_out]
+        distances, indices = nearest_neighbors(
+            points, max(KS), queries=queries, groups=groups, query_groups=groups[self.queries]
+        )
+        labels, truth = self._labels[indices], self._labels[self.queries]
+        predicted = np.column_stack([winners(labels[:, :k], distances[:, :k]) for k in KS])
+        units = self._groups["speaker" if left_out == "speaker" else "utterance"][self.queries]
+        by_k = {k: share(column == truth, units) for k, column in zip(KS, predicted.T, strict=True)}
+        return Accuracy(by_k, truth, predicted, units)
+
+
+def rankings(accuracies: Mapping[str, Accuracies]) -> dict[str, Ranking]:
+    """At one fixed k: choosing each set's best would flatter it."""
+    k, ranked = max(KS), {}
+    for left_out in LEFT_OUT:
+        scores = {
+            name: score for name, each in accuracies.items() if isinstance(score := each[left_out], Accuracy)
+        }
+        if len(scores) > 1:
+            names = tuple(sorted(scores, key=lambda name: -scores[name].by_k[k].value))
+            first, second = scores[names[0]], scores[names[1]]
+            lead = share(first.hits(k).astype(float) - second.hits(k), first.units, lowest=-1.0)
+            ranked[left_out] = Ranking(left_out, k, names, lead)
+    return ranked

@@ -1,0 +1,100 @@
+"""Features of ever longer stretches: reduce, join neighbours in time, reduce again."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sdpca.neighbors.validation import check_choice
+from sdpca.speech.counts import check_count
+from sdpca.speech.features import Frames
+from sdpca.speech.features.sets import STORED
+from sdpca.speech.study.measuring import measure
+from sdpca.speech.study.reducers import REDUCERS, reduce
+from sdpca.speech.study.results import Span, Unsupported
+
+FEWEST_VECTORS = 200
+_MOST_MEASURED = 10_000
+_N_QUERIES = 1000
+
+
+class Level(NamedTuple):
+    span: Span
+    values: np.ndarray  # (n_vectors, span.n_kept)
+    rows: np.ndarray  # the first frame of each vector
+
+
+def multiscale_features(
+    frames: Frames, name: str, *, n_levels: int = 5, reducer: str = "pca", random_state: int = 0
+) -> Iterator[Level]:
+    """Yield features of 1, 2, 4, ... frames, until `n_levels` or until fewer than 200 vectors are left.
+
+    Each level is measured, and reduced to its intrinsic dimension rounded up. Consecutive pairs of its
+    vectors, joined end to end, make the next. No vector crosses an utterance's end or digital silence.
+
+    Parameters
+    ----------
+    frames : Frames
+    name : str
+        One of its feature sets.
+    n_levels : int
+    reducer : {"pca", "kpca", "mvu"}
+    random_state : int
+
+    Yields
+    ------
+    Level
+        With the reduced ``values``, the ``rows`` of their first frames, and a ``span`` that has
+        ``n_frames_joined``, ``seconds``, ``n_vectors``, ``n_columns``, ``n_kept``, ``variance_kept`` and
+        the ``dimension`` before reducing.
+    """
+    check_choice("name", name, tuple(frames.features))
+    check_choice("reducer", reducer, REDUCERS)
+    check_count("n_levels", n_levels, 0)
+    return _levels(frames, name, n_levels, reducer, np.random.default_rng(random_state))
+
+
+def _levels(
+    frames: Frames, name: str, n_levels: int, reducer: str, rng: np.random.Generator
+) -> Iterator[Level]:
+    starts = _starts(frames, n_levels)
+    if not starts:
+        return
+    # Estimates drift with the size of the sample, so every level gets the same size.
+    n_measured = min(len(starts[-1]), _MOST_MEASURED)
+    values = frames.features[name][starts[0]]
+    for level, rows in enumerate(starts):
+        if level:
+            first = np.searchsorted(starts[level - 1], rows)
+            values = np.hstack([values[first], values[first + 1]])
+        drawn = np.sort(rng.permutation(len(rows))[:n_measured])
+        result = measure(
+            frames, rows[drawn], values[drawn], quick=True, n_queries=_N_QUERIES, random_state=rng
+        )
+        if isinstance(result, Unsupported) or not math.isfinite(result.dimension):
+            return
+        n_columns = values.shape[1]
+        n_kept = min(math.ceil(result.dimension), n_columns)
+        values, variance_kept = reduce(values, n_kept, reducer, rng)
+        # A window is two hops long. Ready-made features do not say how long theirs is.
+        seconds = (2**level + (name != STORED)) * frames.hop
+        yield Level(
+            Span(2**level, seconds, len(rows), n_columns, n_kept, variance_kept, result), values, rows
+        )
+
+
+def _starts(frames: Frames, n_levels: int) -> list[np.ndarray]:
+    """For each level, the first rows of the whole blocks into which the stretches of sound divide."""
+    rows = np.flatnonzero(~frames.floored)
+    is_first = (np.diff(rows, prepend=-2) > 1) | (np.diff(frames.utterance[rows], prepend=-1) != 0)
+    stretch = np.cumsum(is_first) - 1
+    position = rows - rows[is_first][stretch]
+    remaining = np.bincount(stretch)[stretch] - position
+    levels: list[np.ndarray] = []
+    for level in range(n_levels):
+        starts = rows[(position % 2**level == 0) & (remaining >= 2**level)]
+        if len(starts) < FEWEST_VECTORS:
+            break
+        levels.append(starts)
+    return levels

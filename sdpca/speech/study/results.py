@@ -1,0 +1,129 @@
+"""What `study_speech` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sdpca.dimension import IntrinsicDimension
+from sdpca.speech.corpus import Skipped
+
+KS = (1, 3, 4, 7, 10)
+LEFT_OUT = ("frame", "utterance", "speaker")
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """Stands in for a result that the corpus cannot give."""
+
+    reason: str
+
+
+Dimension = IntrinsicDimension | Unsupported
+
+
+@dataclass(frozen=True)
+class Share:
+    """A fraction, or a difference of two, with its 95% interval if it has one."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """How often a frame's neighbours vote for its label."""
+
+    by_k: dict[int, Share]
+    truth: np.ndarray  # (n_queries,) indices into the labels
+    predicted: np.ndarray  # (n_queries, len(KS))
+    units: np.ndarray  # (n_queries,) the speaker or utterance: frames of one are not independent
+
+    def hits(self, k: int) -> np.ndarray:
+        return self.predicted[:, KS.index(k)] == self.truth
+
+    def confusion(self, k: int) -> list[list[int]]:
+        """The matrix's cells that are not zero, each as true label, predicted label and count."""
+        pairs = np.column_stack([self.truth, self.predicted[:, KS.index(k)]])
+        return np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()
+
+
+Accuracies = dict[str, Accuracy | Unsupported]  # by what was left out
+
+
+@dataclass(frozen=True)
+class Part:
+    """The frames of one speaker, phone class or label."""
+
+    name: str
+    n_frames: int
+    dimension: Dimension
+
+
+@dataclass(frozen=True)
+class Span:
+    """One level of the multi-scale features."""
+
+    n_frames_joined: int
+    seconds: float
+    n_vectors: int
+    n_columns: int  # after joining
+    n_kept: int  # after reducing
+    variance_kept: float | None  # known for PCA only
+    dimension: IntrinsicDimension
+
+
+@dataclass(frozen=True)
+class Degraded:
+    """A feature set of the same speech, with noise or through a telephone band."""
+
+    dimension: Dimension
+    matched: Accuracies  # degraded frames, sought among degraded ones
+    mismatched: Accuracies  # degraded frames, sought among clean ones
+
+
+@dataclass(frozen=True)
+class FeatureStudy:
+    """``dimension`` leaves a frame's own utterance out of its neighbours."""
+
+    n_columns: int
+    dimension: Dimension
+    dimension_across_speakers: Dimension
+    accuracy: Accuracies
+    by_class: tuple[Part, ...] | Unsupported
+    by_speaker: tuple[Part, ...] | Unsupported
+    multiscale: tuple[Span, ...] | Unsupported
+    degraded: Degraded | None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The feature sets from the most accurate down, and the lead of the first over the second."""
+
+    left_out: str
+    k: int
+    names: tuple[str, ...]
+    lead: Share
+
+
+@dataclass(frozen=True)
+class SpeechStudy:
+    """``sampling`` and ``notes`` are sentences: on what was measured, and on how the folder was read."""
+
+    title: str
+    n_files: int
+    n_utterances: int
+    seconds: float
+    n_frames: int
+    n_silent_frames: int
+    n_labelled_frames: int
+    speakers: tuple[str, ...]
+    labels: tuple[str, ...]
+    majority_share: float | None  # the accuracy of always answering the commonest label
+    classes_are_phonetic: bool
+    features: dict[str, FeatureStudy]
+    rankings: dict[str, Ranking]  # by what was left out
+    settings: dict[str, Any]
+    sampling: tuple[str, ...]
+    notes: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
