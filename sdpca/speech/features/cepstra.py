@@ -4,13 +4,14 @@ import numpy as np
 from scipy import fft
 
 _N_COEFFICIENTS = 13
-_LIFTER = 22
 
 
 def cepstra_with_deltas(log_energies: np.ndarray) -> np.ndarray:
-    """c0 to c12 by an orthonormal DCT and HTK's lifter, then their deltas, then their accelerations."""
-    lifter = 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(_N_COEFFICIENTS) / _LIFTER)
-    cepstra = fft.dct(log_energies, norm="ortho")[:, :_N_COEFFICIENTS] * lifter
+    """c0 to c12 by an orthonormal DCT, then their deltas, then their accelerations.
+
+    There is no lifter, so a distance between cepstra is one between smoothed log spectra.
+    """
+    cepstra = fft.dct(log_energies, norm="ortho")[:, :_N_COEFFICIENTS]
     deltas = _slopes(cepstra)
     return np.hstack([cepstra, deltas, _slopes(deltas)])
 

@@ -33,10 +33,12 @@ def test_mfcc_against_htk(number):
     analysis = MelAnalysis(rate, 400, 160, int(conf["NUMCHANS"]), low, high, preemphasis, remove_mean=False)
     ours = cepstra_with_deltas(analysis.log_energies(samples)).reshape(-1, 3, 13)
     htk = np.fromfile(folder / f"test.wav.fea_htk.{number}", ">f4", offset=12).reshape(-1, 3, 13)
+    lifter = 1 + int(conf["CEPLIFTER"]) / 2 * np.sin(np.pi * np.arange(13) / int(conf["CEPLIFTER"]))
+    ours *= lifter
     if number == 3:
         # HTK leaves out an FFT bin that is within half a bin of the bank's edge: here 31 Hz, with the edge
         # at 20. So the lowest filter's energy may differ, and nothing else.
-        lowest = cepstra_with_deltas(np.eye(1, 23))[0, 1:13]
+        lowest = cepstra_with_deltas(np.eye(1, 23))[0, 1:13] * lifter[1:]
         ours[..., 1:] -= ((ours[..., 1:] - htk[..., :12]) @ lowest)[..., None] * lowest / (lowest @ lowest)
     np.testing.assert_allclose(ours[..., 1:], htk[..., :12], atol=1e-3)
     if conf["TARGETKIND"].endswith("_0"):
@@ -47,7 +49,7 @@ def test_mfcc_against_htk(number):
 @pytest.mark.parametrize("rate", [8000, 16_000])
 def test_mfcc_against_kaldi(rate):
     options = knf.MfccOptions()
-    options.use_energy = False
+    options.use_energy, options.cepstral_lifter = False, 0
     frame, mel = options.frame_opts, options.mel_opts
     frame.samp_freq, frame.frame_shift_ms, frame.dither, frame.window_type = rate, 12.5, 0, "hamming"
     mel.num_bins, mel.low_freq, mel.high_freq = 27, 20, 0.475 * rate
