@@ -69,7 +69,7 @@ def test_mixed_rates_give_the_same_features(tmp_path):
     assert "16,000, 44,100 Hz was resampled to 8,000 Hz" in frames.notes[0]
     for values in frames.features.values():
         by_rate = values.reshape(3, -1, 39)[:, 15:-6]
-        assert np.abs(by_rate - by_rate[0]).max() < 0.5
+        assert np.abs(by_rate - by_rate[0]).max() < 0.1
 
 
 @pytest.mark.parametrize(("rate", "offset"), [(16_000, 0), (16_000, 0.01), (48_000, 0)])
