@@ -150,4 +150,9 @@ def _parts(parts: Sequence[Part] | Unsupported) -> dict[str, Any] | None:
 
 
 def _span(span: Span) -> dict[str, Any]:
-    return vars(span) | {"n_measured": span.dimension.sample.n_rows} | _estimate(span.dimension)
+    control = span.unrelated and _estimate(span.unrelated)
+    return (
+        vars(span)
+        | _estimate(span.dimension)
+        | {"n_measured": span.dimension.sample.n_rows, "unrelated": control}
+    )

@@ -74,20 +74,23 @@ def part_figures(study: SpeechStudy) -> list[Figure]:
 
 
 def span_figures(study: SpeechStudy) -> list[Figure]:
-    curves = {
-        name: [_point(1000 * span.seconds, span.dimension) for span in feature.multiscale]
-        for name, feature in study.features.items()
-        if not isinstance(feature.multiscale, Unsupported)
-    }
-    if not curves:
+    traces = []
+    for name, feature in study.features.items():
+        if isinstance(spans := feature.multiscale, Unsupported):
+            continue
+        joined = [_point(1000 * span.seconds, span.dimension) for span in spans]
+        controls = [_point(1000 * span.seconds, span.unrelated) for span in spans if span.unrelated]
+        dashed = {"name": f"{FEATURE_TITLES[name]}, paired at random", "line": {"dash": "dot", "width": 1}}
+        traces += [_series(study, name, joined, ".1f"), _series(study, name, controls, ".1f") | dashed]
+    if not traces:
         return []
-    ticks = sorted({point[0] for curve in curves.values() for point in curve})
+    ticks = sorted({x for trace in traces for x in trace["x"]})
     return [
         Figure(
             "Dimension against time span",
-            "Each level joins pairs of the one before, after reducing it to its dimension. Unrelated frames "
-            "would double the dimension each time. What a reduction drops is missing from later levels.",
-            [_series(study, name, curve, ".1f") for name, curve in curves.items()],
+            "Each level joins consecutive pairs of the one before, after reducing it to its dimension. What "
+            "a reduction drops is missing from later levels. The dotted lines join unrelated pairs instead.",
+            traces,
             layout(titled("Span in ms", type="log", tickvals=ticks), titled("Dimension", rangemode="tozero")),
         )
     ]

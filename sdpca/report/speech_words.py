@@ -28,12 +28,12 @@ def dimension_answers(study: SpeechStudy) -> list[str]:
     for name, feature in study.features.items():
         title, result = FEATURE_TITLES[name], feature.dimension
         if isinstance(result, Unsupported):
-            answers.append(f"{title} features: no dimension. {result.reason}")
+            answers.append(f"{title}: no dimension. {result.reason}")
             continue
         low, high = result.interval
         interval = f"95% interval {low:.1f} to {high:.1f}" if math.isfinite(high) else "no interval"
         answers.append(
-            f"{title} features have {result.dimension:.1f} dimensions in {feature.n_columns} columns "
+            f"{title}: {result.dimension:.1f} dimensions in {feature.n_columns} columns "
             f"({interval}), at distances around {result.scale:.3g}."
         )
     return answers
@@ -143,6 +143,7 @@ def span_table(study: SpeechStudy) -> Table:
             f"{span.dimension.sample.n_rows:,} of {span.n_vectors:,}",
             str(span.n_columns),
             _dimension(span.dimension),
+            _dimension(span.unrelated),
             str(span.n_kept),
             "-" if span.variance_kept is None else f"{span.variance_kept:.1%}",
         )
@@ -150,7 +151,7 @@ def span_table(study: SpeechStudy) -> Table:
         if not isinstance(feature.multiscale, Unsupported)
         for span in feature.multiscale
     ]
-    columns = ("Vectors measured", "Columns", "Dimension", "Reduced to", "Variance kept")
+    columns = ("Vectors measured", "Columns", "Dimension", "Paired at random", "Reduced to", "Variance kept")
     return _table(("Features", "Span", *columns), rows)
 
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sdpca.dimension import IntrinsicDimension
 from sdpca.neighbors.validation import check_choice
 from sdpca.speech.counts import check_count
 from sdpca.speech.features import Frames
 from sdpca.speech.features.sets import STORED
 from sdpca.speech.study.measuring import measure
 from sdpca.speech.study.reducers import REDUCERS, reduce
-from sdpca.speech.study.results import Span, Unsupported
+from sdpca.speech.study.results import Span
 
 FEWEST_VECTORS = 200
 _MOST_MEASURED = 10_000
-_N_QUERIES = 1000
+_N_QUERIES = 500
 
 
 class Level(NamedTuple):
@@ -46,8 +47,8 @@ def multiscale_features(
     ------
     Level
         With the reduced ``values``, the ``rows`` of their first frames, and a ``span`` that has
-        ``n_frames_joined``, ``seconds``, ``n_vectors``, ``n_columns``, ``n_kept``, ``variance_kept`` and
-        the ``dimension`` before reducing.
+        ``n_frames_joined``, ``seconds``, ``n_vectors``, ``n_columns``, ``n_kept``, ``variance_kept``,
+        the ``dimension`` before reducing, and that of ``unrelated`` halves, paired at random.
     """
     check_choice("name", name, tuple(frames.features))
     check_choice("reducer", reducer, REDUCERS)
@@ -69,19 +70,26 @@ def _levels(
             first = np.searchsorted(starts[level - 1], rows)
             values = np.hstack([values[first], values[first + 1]])
         drawn = np.sort(rng.permutation(len(rows))[:n_measured])
-        result = measure(
-            frames, rows[drawn], values[drawn], quick=True, n_queries=_N_QUERIES, random_state=rng
-        )
-        if isinstance(result, Unsupported) or not math.isfinite(result.dimension):
+        if (result := _measure(frames, rows[drawn], values[drawn], rng)) is None:
             return
+        unrelated = None
+        if level:
+            early, late = np.hsplit(values[drawn], 2)
+            unrelated = _measure(frames, rows[drawn], np.hstack([early, rng.permutation(late)]), rng)
         n_columns = values.shape[1]
         n_kept = min(math.ceil(result.dimension), n_columns)
         values, variance_kept = reduce(values, n_kept, reducer, rng)
         # A window is two hops long. Ready-made features do not say how long theirs is.
         seconds = (2**level + (name != STORED)) * frames.hop
-        yield Level(
-            Span(2**level, seconds, len(rows), n_columns, n_kept, variance_kept, result), values, rows
-        )
+        span = Span(2**level, seconds, len(rows), n_columns, n_kept, variance_kept, result, unrelated)
+        yield Level(span, values, rows)
+
+
+def _measure(
+    frames: Frames, rows: np.ndarray, points: np.ndarray, rng: np.random.Generator
+) -> IntrinsicDimension | None:
+    result = measure(frames, rows, points, quick=True, n_queries=_N_QUERIES, random_state=rng)
+    return result if isinstance(result, IntrinsicDimension) and math.isfinite(result.dimension) else None
 
 
 def _starts(frames: Frames, n_levels: int) -> list[np.ndarray]:

@@ -71,6 +71,7 @@ class Span:
     n_kept: int  # after reducing
     variance_kept: float | None  # known for PCA only
     dimension: IntrinsicDimension
+    unrelated: IntrinsicDimension | None  # the control: the same halves, paired at random
 
 
 @dataclass(frozen=True)
