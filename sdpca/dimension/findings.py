@@ -118,18 +118,21 @@ def _on_methods(data: Analysis) -> Iterator[Finding]:
 
 def _on_scale(data: Analysis) -> Iterator[Finding]:
     curve = data.curves["corrected"]
-    finest, nearby = curve[0], curve[: 1 + len(curve) // 2][-1]
+    finest, lowest = curve[0], min(curve, key=lambda estimate: estimate.dimension)
+    # The coarsest scales see the shape of the whole, so only a collapse there is worth telling.
+    other = lowest if 2 * lowest.dimension < finest.dimension else curve[len(curve) // 2]
     if finest.scale != data.scale:
         yield Finding(
             "noise",
             f"At the finest scale, {finest.scale:.3g}, the estimate is {finest.dimension:.1f}, as noise or "
             "fine detail would make it. The answer is taken at a coarser scale, where that has faded.",
         )
-    elif _ratio(finest.dimension, nearby.dimension) > _AT_ODDS:
+    elif _ratio(finest.dimension, other.dimension) > _AT_ODDS:
         yield Finding(
             "scale_dependent",
             f"The dimension depends on the scale: {finest.dimension:.1f} at {finest.scale:.3g}, but "
-            f"{nearby.dimension:.1f} at {nearby.scale:.3g}. More points could give another answer.",
+            f"{other.dimension:.1f} at {other.scale:.3g}. The answer is for the finest scale, "
+            "where noise counts as dimensions.",
         )
 
 

@@ -8,14 +8,23 @@ from sdpca.dimension.result import Estimate
 
 # A plateau keeps within this ratio of dimensions, over this many steps and this ratio of scales.
 _FLAT, _STEPS, _WIDTH = 1.1, 3, 1.5
-# A curve that falls by this factor, to so few dimensions that a thin sample shows them, was in noise.
+# A curve that falls by this factor, to so few dimensions that a thin sample shows them, may have left noise.
 _STEEP, _FEW = 2.0, 3.5
-# Noise fades gradually. A larger fall in one step is a gap between clusters.
-_SUDDEN = 2.0
+# It has stopped falling if its two lowest points are within this ratio.
+_LEVELLING = 1.15
+# A second opinion confirms an estimate if it is at most this many times as high.
+_CONFIRMED = 1.5
+# Noise is about as thick everywhere, so the quartiles of the radii that it sets are within this ratio.
+_EVEN = 1.5
 
 
-def choose_scale(curve: Sequence[Estimate]) -> int:
-    """The finest scale, unless the curve falls from there and levels off, as on leaving noise behind."""
+def choose_scale(
+    curve: Sequence[Estimate], second_opinions: Sequence[Estimate], finest_radii: np.ndarray
+) -> int:
+    """The finest scale, unless the curve falls from there and levels off, as on leaving noise behind.
+
+    `second_opinions` is another method's curve, and `finest_radii` the size of each smallest neighbourhood.
+    """
     dimensions = np.array([estimate.dimension for estimate in curve])
     for start in range(len(curve)):
         # Each step halves the points, and so widens the scale by 2^(1/d). The measured scale would not do,
@@ -25,7 +34,11 @@ def choose_scale(curve: Sequence[Estimate]) -> int:
         if stop <= len(curve) and stretch.max() <= _FLAT * stretch.min():
             middle = start + int(np.argsort(stretch)[len(stretch) // 2])
             return middle if _FLAT * dimensions[middle] < dimensions[0] else 0
-    # The points may run out before the curve has levelled off.
+    # The points may run out, or curvature set in, just as a plateau starts. A fall alone is no evidence of
+    # one, since anything long and thin looks like a line from afar.
     lowest = int(np.argmin(dimensions))
-    is_gradual = np.all(dimensions[:lowest] < _SUDDEN * dimensions[1 : lowest + 1])
-    return lowest if is_gradual and dimensions[lowest] <= min(_FEW, dimensions[0] / _STEEP) else 0
+    least, runner_up = dimensions[lowest], np.sort(dimensions)[:2][-1]
+    has_fallen = least <= min(_FEW, dimensions[0] / _STEEP) and runner_up <= _LEVELLING * least
+    is_confirmed = second_opinions[lowest].dimension <= _CONFIRMED * least
+    lower, upper = np.quantile(finest_radii, [0.25, 0.75])
+    return lowest if has_fallen and is_confirmed and upper <= _EVEN * lower else 0

@@ -44,7 +44,9 @@ class Survey:
         curves = {"corrected": tuple(by_level.values())}
         for name, k in (("twonn", 2), ("mle", _MLE_NEIGHBORS)):
             curves[name] = tuple(likelihood(level.distances[:, :k], resampler, self.unit) for level in levels)
-        chosen = list(by_level)[choose_scale(curves["corrected"])]
+        steps = list(by_level)
+        second_opinions, radii = [curves["mle"][step] for step in steps], levels[steps[0]].distances[:, -1]
+        chosen = steps[choose_scale(curves["corrected"], second_opinions, radii)]
         best = by_level[chosen]
         slopes = correlation_curve(points, separation, self.queries, self.shuffled, resampler, self.unit)
         estimates = {

@@ -65,6 +65,14 @@ def test_gaps_between_clusters_are_not_read_as_few_dimensions(n_clusters, dimens
     assert quick(points).dimension == pytest.approx(dimension, rel=0.2)
 
 
+@pytest.mark.parametrize("n_points", [1400, 2000])
+def test_a_long_thin_cone_is_not_taken_for_a_noisy_line(n_points):
+    rng = np.random.default_rng(0)
+    result = quick(np.exp(0.2 * rng.normal(size=(n_points, 8)) + 1.5 * rng.normal(size=(n_points, 1))))
+    assert result.dimension == pytest.approx(8, rel=0.2)
+    assert "scale_dependent" in kinds(result)
+
+
 def test_a_grid_has_an_answer_although_twonn_has_none():
     result = quick(np.indices((25, 25)).reshape(2, -1).T)
     assert result.dimension == pytest.approx(2, abs=0.2)
