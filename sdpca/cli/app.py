@@ -12,6 +12,8 @@ from sdpca.cli.dimension import dimension
 from sdpca.cli.embed import embed
 from sdpca.cli.export import export
 from sdpca.cli.printing import print_note
+from sdpca.cli.recognize import recognize
+from sdpca.cli.speech import speech
 
 _BAD_INPUT = 2
 
@@ -21,6 +23,8 @@ app = typer.Typer(
 app.command()(embed)
 app.command()(compare)
 app.command()(dimension)
+app.command()(speech)
+app.command()(recognize)
 app.command()(export)
 app.command()(demo)
 
