@@ -10,8 +10,9 @@ from sdpca.dimension.result import Estimate
 _FLAT, _STEPS, _WIDTH = 1.1, 3, 1.5
 # A curve that falls by this factor, to so few dimensions that a thin sample shows them, may have left noise.
 _STEEP, _FEW = 2.0, 3.5
-# It has stopped falling if its two lowest points are within this ratio.
-_LEVELLING = 1.15
+# It has stopped falling if its lowest point is within these ratios of the next two. Two points alone can
+# agree by chance, as the neighbourhoods of the thinnest samples are most of the data.
+_LEVELLING = (1.15, 1.3)
 # A second opinion confirms an estimate if it is at most this many times as high.
 _CONFIRMED = 1.5
 # Noise is about as thick everywhere, so the quartiles of the radii that it sets are within this ratio.
@@ -37,8 +38,9 @@ def choose_scale(
     # The points may run out, or curvature set in, just as a plateau starts. A fall alone is no evidence of
     # one, since anything long and thin looks like a line from afar.
     lowest = int(np.argmin(dimensions))
-    least, runner_up = dimensions[lowest], np.sort(dimensions)[:2][-1]
-    has_fallen = least <= min(_FEW, dimensions[0] / _STEEP) and runner_up <= _LEVELLING * least
+    least, *runners_up = np.sort(dimensions)
+    is_level = all(other <= ratio * least for other, ratio in zip(runners_up, _LEVELLING, strict=False))
+    has_fallen = is_level and least <= min(_FEW, dimensions[0] / _STEEP)
     is_confirmed = second_opinions[lowest].dimension <= _CONFIRMED * least
     lower, upper = np.quantile(finest_radii, [0.25, 0.75])
     return lowest if has_fallen and is_confirmed and upper <= _EVEN * lower else 0
