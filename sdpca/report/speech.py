@@ -87,14 +87,14 @@ def render_speech(
 
 
 def _feature(study: SpeechStudy, feature: FeatureStudy) -> dict[str, Any]:
-    dimension, degraded = feature.dimension, feature.degraded
+    dimension, across, degraded = feature.dimension, feature.twonn_across_speakers, feature.degraded
     confusion = figures.strictest(feature.accuracy)
     return {
         "n_frames": study.n_frames,
         "n_columns": feature.n_columns,
         **_estimate(dimension),
         "analysis": None if isinstance(dimension, Unsupported) else summarize_dimension(dimension),
-        "across_speakers": _estimate(feature.dimension_across_speakers),
+        "twonn_across_speakers": None if isinstance(across, Unsupported) else finite(across.dimension),
         **_accuracies("knn_accuracy", feature.accuracy),
         "confusion": confusion
         and {

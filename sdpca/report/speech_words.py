@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from sdpca.dimension import IntrinsicDimension
-from sdpca.dimension.result import Analysis
+from sdpca.dimension.result import Analysis, Estimate
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.study.results import KS, Accuracy, Share, SpeechStudy, Unsupported
 
@@ -77,7 +77,7 @@ def not_measured(study: SpeechStudy) -> list[str]:
     for name, feature in study.features.items():
         results = {
             f"{FEATURE_TITLES[name]} dimension": feature.dimension,
-            "dimension across speakers": feature.dimension_across_speakers,
+            "TwoNN across speakers": feature.twonn_across_speakers,
             **{f"accuracy leaving out the {each}": result for each, result in feature.accuracy.items()},
             "dimension by class": feature.by_class,
             "dimension by speaker": feature.by_speaker,
@@ -97,10 +97,11 @@ def dimension_table(study: SpeechStudy) -> Table:
     rows = []
     for name, feature in study.features.items():
         if isinstance(result := feature.dimension, IntrinsicDimension):
-            analyses = (result, result.with_time_neighbors, feature.dimension_across_speakers, result.control)
-            rows.append((FEATURE_TITLES[name], "Bias-corrected", *map(_dimension, analyses)))
-            rows.append((FEATURE_TITLES[name], "TwoNN", *(_dimension(each, "twonn") for each in analyses)))
-    columns = ("Dimension", "With neighbours in time", "Across speakers", "Gaussian control")
+            analyses = (result, result.with_time_neighbors, result.control)
+            twonn = (*(each and each.estimates["twonn"] for each in analyses), feature.twonn_across_speakers)
+            rows.append((FEATURE_TITLES[name], "Bias-corrected", *map(_dimension, analyses), "-"))
+            rows.append((FEATURE_TITLES[name], "TwoNN", *map(_dimension, twonn)))
+    columns = ("Dimension", "With neighbours in time", "Gaussian control", "Across speakers")
     return _table(("Features", "Method", *columns), rows)
 
 
@@ -179,10 +180,10 @@ def _table(columns: tuple[str, ...], rows: Table) -> Table:
     return [columns, *rows] if rows else []
 
 
-def _dimension(result: Analysis | Unsupported | None, method: str = "corrected") -> str:
-    if not isinstance(result, Analysis) or not math.isfinite(result.estimates[method].dimension):
+def _dimension(result: Analysis | Estimate | Unsupported | None) -> str:
+    if not isinstance(result, Analysis | Estimate) or not math.isfinite(result.dimension):
         return "-"
-    value, (low, high) = result.estimates[method].dimension, result.estimates[method].interval
+    value, (low, high) = result.dimension, result.interval
     return f"{value:.1f} ({low:.1f} to {high:.1f})" if math.isfinite(high) else f"{value:.1f}"
 
 

@@ -206,4 +206,4 @@ def test_on_real_digits_each_stricter_rule_costs_accuracy(facts, request):
     frame, utterance, speaker = (scores["1"] for scores in mfcc["knn_accuracy"].values())
     assert (result["n_files"], result["n_speakers"], result["labels"]) == (180, 6, list("0123456789"))
     assert frame > utterance > speaker > 2 * result["majority_share"]
-    assert mfcc["across_speakers"]["twonn"] > mfcc["twonn"]
+    assert mfcc["twonn_across_speakers"] > mfcc["twonn"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sdpca.dimension.result import Estimate
 from sdpca.neighbors.validation import check_choice
 from sdpca.speech.corpus import Corpus
 from sdpca.speech.counts import check_count
@@ -161,7 +162,7 @@ class _Plan:
         return FeatureStudy(
             n_columns=values.shape[1],
             dimension=dimension,
-            dimension_across_speakers=across_speakers,
+            twonn_across_speakers=across_speakers,
             accuracy=self.exam.score(values),
             by_class=self._parts(values, self.classes, "class", announce),
             by_speaker=self._parts(values, self.speakers, "speaker", announce),
@@ -192,12 +193,14 @@ class _Plan:
         rows = np.flatnonzero(~self.frames.floored)
         return measure(self.frames, rows, values[rows], random_state=self.seed, **options)
 
-    def _across_speakers(self, values: np.ndarray, announce: Callable[[str], None]) -> Dimension:
+    def _across_speakers(self, values: np.ndarray, announce: Callable[[str], None]) -> Estimate | Unsupported:
+        """TwoNN alone: the neighbours now follow each other in time, which spoils the corrected estimate."""
         if len(self.frames.speakers) == 1:
             return Unsupported("There is only one speaker.")
         announce("Measuring neighbourhoods across speakers")
         rows = ~self.frames.floored
-        return measure_groups(values[rows], self.frames.speaker[rows], quick=True, random_state=self.seed)
+        result = measure_groups(values[rows], self.frames.speaker[rows], quick=True, random_state=self.seed)
+        return result if isinstance(result, Unsupported) else result.estimates["twonn"]
 
     def _parts(
         self, values: np.ndarray, division: Division | Unsupported, what: str, announce: Callable[[str], None]

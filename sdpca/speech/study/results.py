@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sdpca.dimension import IntrinsicDimension
+from sdpca.dimension.result import Estimate
 from sdpca.speech.corpus import Skipped
 
 KS = (1, 3, 4, 7, 10)
@@ -89,7 +90,7 @@ class FeatureStudy:
 
     n_columns: int
     dimension: Dimension
-    dimension_across_speakers: Dimension
+    twonn_across_speakers: Estimate | Unsupported
     accuracy: Accuracies
     by_class: tuple[Part, ...] | Unsupported
     by_speaker: tuple[Part, ...] | Unsupported
