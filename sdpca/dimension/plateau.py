@@ -17,6 +17,9 @@ _LEVELLING = (1.15, 1.3)
 _CONFIRMED = 1.5
 # Noise is about as thick everywhere, so the quartiles of the radii that it sets are within this ratio.
 _EVEN = 1.5
+# What is called noise must be this many times finer than the scale of the answer. Anything thicker is part
+# of the shape, and a few leading axes of any cloud stand out from afar.
+_THIN = 5.0
 
 
 def choose_scale(
@@ -43,4 +46,5 @@ def choose_scale(
     has_fallen = is_level and least <= min(_FEW, dimensions[0] / _STEEP)
     is_confirmed = second_opinions[lowest].dimension <= _CONFIRMED * least
     lower, upper = np.quantile(finest_radii, [0.25, 0.75])
-    return lowest if has_fallen and is_confirmed and upper <= _EVEN * lower else 0
+    is_noise = upper <= _EVEN * lower and _THIN * curve[0].scale <= curve[lowest].scale
+    return lowest if has_fallen and is_confirmed and is_noise else 0
