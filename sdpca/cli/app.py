@@ -8,9 +8,12 @@ import typer
 
 from sdpca.cli.compare import compare
 from sdpca.cli.demo import demo
+from sdpca.cli.dimension import dimension
 from sdpca.cli.embed import embed
 from sdpca.cli.export import export
 from sdpca.cli.printing import print_note
+from sdpca.cli.recognize import recognize
+from sdpca.cli.speech import speech
 
 _BAD_INPUT = 2
 
@@ -19,6 +22,9 @@ app = typer.Typer(
 )
 app.command()(embed)
 app.command()(compare)
+app.command()(dimension)
+app.command()(speech)
+app.command()(recognize)
 app.command()(export)
 app.command()(demo)
 
