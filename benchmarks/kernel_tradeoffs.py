@@ -66,6 +66,20 @@ def misalignment(embedding: np.ndarray, exact: np.ndarray) -> float:
     return np.linalg.norm(embedding @ np.linalg.lstsq(embedding, exact)[0] - exact) / np.linalg.norm(exact)
 
 
+class SubsampledKPCA:
+    """The slides' "uniform KPCA": exact on random rows, with the eigenvalues scaled to all the rows."""
+
+    def __init__(self, n_landmarks: int, **options: Any) -> None:
+        self.n_landmarks, self._model = n_landmarks, KernelPCA(**options)
+
+    def fit(self, X: np.ndarray) -> None:
+        self._model.fit(X[np.random.default_rng(0).choice(len(X), self.n_landmarks, replace=False)])
+        self.eigenvalues_ = self._model.eigenvalues_ * len(X) / self.n_landmarks
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return self._model.transform(X)
+
+
 def german() -> None:
     train, test, *_ = standardized("german_credit")
     options = {"n_components": 5, "bandwidth": median_bandwidth(train)}
@@ -77,6 +91,7 @@ def german() -> None:
         size = len(reduce_set(train, options["bandwidth"], ell=ell).centers)
         for name, model in {
             f"shadow, ℓ={ell}": ReducedSetKPCA(ell=ell, **options),
+            "subsample": SubsampledKPCA(size, **options),
             "Nyström": NystromKPCA(n_landmarks=size, **options),
             "weighted Nyström": NystromKPCA(n_landmarks=size, weighting="density", **options),
         }.items():

@@ -13,18 +13,22 @@ from sdpca.graph.point_space import PointSpace
 from sdpca.kernels.bandwidth import N_SCORED, maximize, resolvable
 from sdpca.kernels.pairwise import spaced_rows
 from sdpca.kernels.profiles import apply_profile, reach
+from sdpca.kernels.validation import LONGEST
 from sdpca.neighbors.index import NeighborIndex
 
 # A link this strong, beside a point's affinity of 1 with itself, counts as holding the graph together.
 FIRM_LINK = 0.01
 
 _N_LINKS_TRIED = 8
+# A point is a stray if its neighbourhood is this many times as wide as those of most of its neighbours.
+_STRAY_RATIO = 3.0
+_STRAY_LINK = 0.5
 
 
 class Affinity(NamedTuple):
     matrix: sp.csr_array
     bandwidths: np.ndarray
-    factor: float  # a bandwidth divided by the distance to the point's farthest neighbour
+    factor: float  # a bandwidth divided by the distance to the point's farthest neighbour, strays aside
 
 
 def adaptive_affinity(points: np.ndarray, kernel: str, n_neighbors: int, n_jobs: int | None) -> Affinity:
@@ -36,7 +40,17 @@ def adaptive_affinity(points: np.ndarray, kernel: str, n_neighbors: int, n_jobs:
     distances, neighbors = NeighborIndex(points, n_jobs=n_jobs).nearest(min(n_neighbors, n_points - 1))
     scales = resolvable(distances[:, -1])
     n_varying = int(np.count_nonzero(np.ptp(points, axis=0)))
-    factor = _likeliest_factor(distances, neighbors, scales, kernel, n_varying)
+    # Left in, one far outlier would set the common factor, and flatten the kernel of every other point.
+    is_stray = 2 * np.sum(scales[:, None] > _STRAY_RATIO * scales[neighbors], axis=1) > neighbors.shape[1]
+    scored = np.flatnonzero(~is_stray)[spaced_rows(n_points - is_stray.sum(), N_SCORED)]
+    factor = _likeliest_factor(distances[scored], scales[neighbors[scored]], kernel, n_varying)
+    # A stray hangs on one neighbour, since several could be in different classes, and is widened alone until
+    # that link is strong. The cap keeps the product of two scales finite.
+    strays = np.flatnonzero(is_stray)
+    nearest = np.argmin(is_stray[neighbors[strays]], axis=1)
+    anchors = neighbors[strays, nearest]
+    needed = (distances[strays, nearest] / (factor * reach(kernel, _STRAY_LINK))) ** 2 / scales[anchors]
+    scales[strays], neighbors[strays] = np.clip(needed, scales[strays], LONGEST**2), anchors[:, None]
 
     def spans_of(edges: np.ndarray) -> np.ndarray:
         return space.lengths(edges) / np.sqrt(scales[edges[:, 0]] * scales[edges[:, 1]])
@@ -69,12 +83,9 @@ def _neighbor_edges(neighbors: np.ndarray) -> np.ndarray:
     return key_pairs(n_points, pair_keys(n_points, np.arange(n_points)[:, None], neighbors).ravel())
 
 
-def _likeliest_factor(
-    distances: np.ndarray, neighbors: np.ndarray, scales: np.ndarray, kernel: str, n_features: int
-) -> float:
+def _likeliest_factor(distances: np.ndarray, their_scales: np.ndarray, kernel: str, n_features: int) -> float:
     """By the leave-one-out likelihood of an adaptive Gaussian estimate over each point's neighbours."""
-    scored = spaced_rows(len(scales), N_SCORED)
-    distances, their_scales = resolvable(distances[scored]), scales[neighbors[scored]]
+    distances = resolvable(distances)
     # The density lives on the manifold. In the dimension of the whole space, the likelihood would reward
     # kernels for being thin across it, and shrink them until they no longer overlap.
     growth = np.mean(np.log(distances[:, -1:] / distances))

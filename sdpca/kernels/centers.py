@@ -11,7 +11,8 @@ from sdpca.kernels.functions import Kernel
 from sdpca.kernels.matrices import MAX_DENSE, kernel_product
 from sdpca.kernels.pairwise import middle, squared_distances, squared_norms
 from sdpca.kernels.profiles import apply_profile
-from sdpca.kernels.shadow import cast_shadows, shadows_of_size
+from sdpca.kernels.shadow import cast_shadows
+from sdpca.kernels.shadow_size import shadows_of_size
 from sdpca.kernels.validation import KernelWarning, as_count, as_number
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import check_choice
@@ -36,9 +37,8 @@ def choose_centers(
     if ell is not None and n_centers is not None:
         raise ValueError("Give either ell or n_centers, not both.")
     ell = _DEFAULT_ELL if ell is None else as_number("ell", ell, 1e-9, np.inf)
-    radius = bandwidth / ell
     if n_centers is None:
-        shadow = cast_shadows(rows, radius, MAX_DENSE)
+        shadow = cast_shadows(rows, bandwidth / ell, MAX_DENSE)
         n_centers = len(shadow.center_rows)
         if n_centers > MAX_DENSE:
             n_centers = MAX_DENSE
@@ -51,12 +51,16 @@ def choose_centers(
         elif selection == "shadow":
             return _weighted(rows[shadow.center_rows], shadow.labels)
 
+    n_centers = as_count("n_centers", n_centers)
+    # Rows with different sums are distinct, which is much quicker to see than which rows are copies.
+    if selection == "shadow" and len(np.unique(rows.sum(axis=1))) > 2 * n_centers:
+        return _weighted(*shadows_of_size(rows, n_centers))
     distinct = merge_copies(rows)
-    if as_count("n_centers", n_centers) >= len(distinct.points):
+    if n_centers >= len(distinct.points):
         return Centers(*distinct)
     if selection == "shadow":
-        shadow = shadows_of_size(distinct.points, n_centers, radius or bandwidth)
-        return _weighted(distinct.points[shadow.center_rows], shadow.labels[distinct.of_row])
+        centers, labels = shadows_of_size(distinct.points, n_centers)
+        return _weighted(centers, labels[distinct.of_row])
     rng = as_generator(seed)
     if selection == "kmeans":
         centers = _k_means(distinct, n_centers, rng)

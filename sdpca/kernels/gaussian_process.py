@@ -57,6 +57,8 @@ class ReducedSetGPR(ReducedSetMixin, MultiOutputMixin, RegressorMixin, KernelEst
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        if isinstance(self.noise, str) and self.noise != "likelihood":
+            raise ValueError(f"noise must be a variance or 'likelihood', not {self.noise!r}.")
         noise = None if self.noise == "likelihood" else as_number("noise", self.noise, 0, LONGEST)
         rows, y = validate_data(self, X, y, dtype=np.float64, order="C", multi_output=True, y_numeric=True)
         targets = measurable(np.asarray(y, dtype=np.float64), "y").reshape(len(rows), -1)

@@ -46,7 +46,8 @@ def reduce_set(
     ell : float, optional
         Keep as many centres as "shadow" does with this ratio, up to 5,000. By default 4.
     n_centers : int, optional
-        Instead of `ell`, keep at most this many.
+        Instead of `ell`, keep at most this many. "shadow" finds a radius that gives at least as many, and
+        drops the surplus.
     random_state : int, Generator, RandomState or None
         For "kmeans" and "paring".
     """

@@ -79,6 +79,16 @@ def test_automatic_bandwidths_separate_two_classes(example, kernel, seed):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("strays", [[[10, 0]], [[0.3, 1e9]], [[1e3, 0], [1e3, 1], [-1e60, 0]]])
+def test_outliers_leave_the_other_bandwidths_and_the_classes_alone(kernel, strays):
+    points = two_half_circles(np.random.default_rng(0))
+    clean, model = (DiffusionMap(1, kernel=kernel).fit(rows) for rows in (points, np.r_[points, strays]))
+    np.testing.assert_allclose(model.bandwidths_[:600], clean.bandwidths_)
+    first = model.embedding_[:600, 0]
+    assert first[:300].max() < first[300:].min() or first[300:].max() < first[:300].min()
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_bandwidths_are_widened_just_until_the_graph_is_connected(kernel):
     points = two_squares(np.random.default_rng(0), gap=50)
     matrix = adaptive_affinity(points, kernel, 15, None).matrix

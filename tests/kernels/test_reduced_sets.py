@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from sdpca import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
-from sdpca.kernels import KernelWarning, NystromKPCA, centers, reduce_set
+from sdpca.kernels import KernelWarning, NystromKPCA, centers, reduce_set, shadow_size
 
 SELECTIONS = ["shadow", "kmeans", "herding", "paring"]
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -61,6 +61,32 @@ def test_the_size_follows_n_centers_or_ell(cloud, selection):
         assert 0.9 * n_centers <= len(reduced.centers) <= n_centers
         assert reduced.weights.sum() == 400
     assert len(reduce_set(cloud, selection=selection, ell=3).centers) == len(reduce_set(cloud, ell=3).centers)
+
+
+@pytest.mark.parametrize("n_centers", [1, 7, 60, 250])
+@pytest.mark.parametrize("shape", ["grid", "simplex", "copies", "outlier"])
+def test_shadows_have_exactly_the_size_asked_for_and_leave_no_hole(cloud, shape, n_centers):
+    points = {
+        "grid": np.mgrid[:30.0, :30.0].reshape(2, -1).T,
+        "simplex": np.eye(300),
+        "copies": np.r_[np.zeros((3000, 3)), cloud],
+        "outlier": np.r_[cloud, [[1e30, 0, 0]]],
+    }[shape]
+    reduced = reduce_set(points, n_centers=n_centers)
+    assert len(np.unique(reduced.centers, axis=0)) == n_centers
+    # Taking the farthest point each time comes within a factor of 2 of the best cover.
+    gaps = cdist(points[:1], points)[0]
+    for _ in range(n_centers - 1):
+        gaps = np.minimum(gaps, cdist(points[[gaps.argmax()]], points)[0])
+    assert np.linalg.norm(points - reduced.centers[reduced.labels], axis=1).max() <= 2.5 * gaps.max()
+
+
+@pytest.mark.parametrize(("n_features", "most_passes"), [(3, 2), (30, 1)])
+def test_a_sample_finds_the_radius(monkeypatch, n_features, most_passes):
+    passes, cast = [], shadow_size.cast_shadows
+    monkeypatch.setattr(shadow_size, "cast_shadows", lambda *options: passes.append(1) or cast(*options))
+    reduce_set(np.random.default_rng(0).normal(size=(4000, n_features)), n_centers=600)
+    assert len(passes) <= most_passes
 
 
 def test_herding_matches_the_kernel_mean_better_than_chance(brute, cloud):
@@ -127,6 +153,8 @@ def test_the_noise_is_scikit_learns_likeliest(cloud):
 
 def test_constant_targets_and_a_singular_matrix(cloud):
     np.testing.assert_allclose(ReducedSetGPR().fit(cloud, np.full(400, 0.1)).predict(cloud + 1), 0.1)
+    with pytest.raises(ValueError, match="or 'likelihood'"):
+        ReducedSetGPR(noise="auto").fit(cloud, cloud[:, 0])
     with pytest.raises(ValueError, match="Raise noise"):
         ReducedSetGPR(bandwidth=1e3, noise=0, n_centers=400).fit(cloud, cloud[:, 0])
 
