@@ -94,10 +94,11 @@ def _prepare_dsdp(folder: Path, tol: float) -> list[str]:
 
 def _prepare_sdpa(folder: Path, tol: float) -> list[str]:
     # By default it prints four digits, which ruins the solution, and gives up on objectives above 1e5.
+    # From a start smaller than 1e4 it often stops short of feasibility.
     values = [
         100,
         OWN_GAP * tol,
-        1e3,
+        1e4,
         2.0,
         -1e30,
         1e30,

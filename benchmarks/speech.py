@@ -15,7 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from unfolding import Measurement, isomap_fit, measure
+from measuring import Measurement, measure
+from unfolding import isomap_fit
 
 MOST_ISOMAP_RUNS = 6
 MOST_GIGABYTES = 3

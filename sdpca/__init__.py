@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
     from sdpca.unfolding.export import write_sdpa
+    from sdpca.unfolding.shortcuts import Shortcut
     from sdpca_solvers import Progress, Solution, Status
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "ReducedSetDiffusionMap",
     "ReducedSetGPR",
     "ReducedSetKPCA",
+    "Shortcut",
     "Solution",
     "Status",
     "intrinsic_dimension",
@@ -46,6 +48,7 @@ _HOMES = {
     "ReducedSetDiffusionMap": "sdpca.kernels",
     "ReducedSetGPR": "sdpca.kernels",
     "ReducedSetKPCA": "sdpca.kernels",
+    "Shortcut": "sdpca.unfolding.shortcuts",
     "Solution": "sdpca_solvers",
     "Status": "sdpca_solvers",
     "intrinsic_dimension": "sdpca.dimension",

@@ -4,7 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 from sdpca.cli.printing import print_note
@@ -89,6 +89,8 @@ def monitoring() -> Iterator[Monitor]:
     with ExitStack() as stack:
         caught = stack.enter_context(warnings.catch_warnings(record=True))
         warnings.simplefilter("always", UserWarning)
+        # Standard output is for results, and SCS writes there when it is interrupted.
+        stack.enter_context(redirect_stdout(sys.stderr))
         live_line = None
         if sys.stderr.isatty():
             from rich.console import Console

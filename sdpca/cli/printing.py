@@ -44,7 +44,7 @@ def print_comparison(comparison: "Comparison", written: Iterable[Path]) -> None:
 def print_methods(runs: "MethodRuns", written: Iterable[Path]) -> None:
     from sdpca.report.methods import COLUMNS
 
-    heading = f"{runs.title}: {runs.n_points:,} points, {runs.n_features:,} features"
+    heading = f"{runs.title}: {_counted(runs.n_points, 'point')}, {_counted(runs.n_features, 'feature')}"
     table = _table([COLUMNS, *runs.rows])
     print_lines([heading, runs.headline, "", *table, "", runs.legend, *runs.notes], written)
 
@@ -65,8 +65,12 @@ def _table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _heading(title: str, graph: "Graph", n_features: int | None) -> str:
-    features = "" if n_features is None else f", {n_features:,} features"
-    return f"{title}: {graph.n_nodes:,} points{features}, {len(graph.edges):,} edges"
+    features = "" if n_features is None else f", {_counted(n_features, 'feature')}"
+    return f"{title}: {_counted(graph.n_nodes, 'point')}{features}, {_counted(len(graph.edges), 'edge')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _one_line(text: str) -> str:

@@ -89,6 +89,7 @@ class _Watch:
         self._family = [process]
         self._started: float | None = None  # set only during the measured block
         self._programs_only = False
+        self._last_note = 0.0
         self._deadline = perf_counter() + _UNMEASURED_SECONDS
 
     def follow(self, connection: Connection) -> tuple[Ending, Any]:
@@ -124,8 +125,17 @@ class _Watch:
             self._deadline = perf_counter() + _UNMEASURED_SECONDS
         else:
             self.result.notes.append(value)
+            self._allow_for_a_step()
             if self._on_note:
                 self._on_note(value)
+
+    def _allow_for_a_step(self) -> None:
+        """A job that reports within its limit may start one more step, taken to be as long as the last."""
+        now = perf_counter()
+        if self._started is not None and now <= self._started + self._limits.seconds:
+            step = now - max(self._last_note, self._started)
+            self._deadline = max(self._deadline, self._started + self._limits.seconds_to_kill + step)
+        self._last_note = now
 
     def _look(self) -> None:
         if self._started is None:

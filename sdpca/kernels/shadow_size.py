@@ -10,7 +10,7 @@ from sdpca.kernels.shadow import Shadow, cast_shadows, centers_among
 from sdpca.kernels.validation import SHORTEST
 
 _MAX_TRIALS = 60
-# As multiples of the number of centres asked for: what a corrected radius aims at, and the most that are thinned.
+# In multiples of the centres asked for: what a corrected radius aims at, and the most that are thinned.
 _AIM, _MOST = 1.2, 2.0
 _SAMPLED_SHARE, _SAMPLE_SIZES = 0.1, (256, 2048)
 

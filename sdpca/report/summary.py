@@ -45,13 +45,14 @@ def verdict(run: Run) -> Verdict:
             "iterative method, and was not confirmed by a factorisation."
         )
     axes = "The first axis holds" if run.n_components == 1 else f"The first {run.n_components} axes hold"
-    details.append(f"{axes} {run.variance_kept:.1%} of {'that' if run.is_feasible else 'its'} variance.")
+    if solution.eigenvalues.any():
+        details.append(f"{axes} {run.variance_kept:.1%} of {'that' if run.is_feasible else 'its'} variance.")
     if run.removed:
         details.append(f"Shortcuts removed: {_list_edges(run, run.removed)}.")
     if run.suspects:
         details.append(
             f"Suspected shortcuts, which may keep the data folded: {_list_edges(run, run.suspects)}. "
-            "--prune-shortcuts removes such edges."
+            "--prune-shortcuts removes those that do."
         )
     return Verdict(headline, details, is_solved and not is_estimated)
 
@@ -82,9 +83,9 @@ def _ceiling(solution: Solution) -> str:
 
 
 def _list_edges(run: Run, edges: Sequence[Shortcut]) -> str:
-    named = ", ".join(" to ".join(map(run.name_of, edge.nodes)) for edge in edges[:_MOST_NAMED_EDGES])
+    named = "; ".join(" and ".join(map(run.name_of, edge.nodes)) for edge in edges[:_MOST_NAMED_EDGES])
     n_more = len(edges) - _MOST_NAMED_EDGES
-    return f"{named} and {n_more:,} more" if n_more > 0 else named
+    return f"{named}; {n_more:,} more" if n_more > 0 else named
 
 
 def summarize(run: Run) -> dict[str, Any]:

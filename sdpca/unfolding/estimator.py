@@ -44,7 +44,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     solver, tol, constraints, max_shrink, time_limit, callback, random_state, solver_options
         As for `unfold`.
     warm_start : Solution, array, bool or None
-        As for `unfold`. True starts from the previous fit, if that had as many points.
+        As for `unfold`. True starts "lowrank" from the previous fit, if that had as many points.
     prune_shortcuts : bool
         Remove the edges that tie distant parts of the data together, and solve again.
 
@@ -56,8 +56,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_components_ : int
     graph_ : Graph
         One node for each row of X, and none of the removed shortcuts.
-    removed_shortcuts_ : tuple
-        A record of each edge that pruning removed: its ``nodes``, ``length``, ``detour`` and ``share``.
+    removed_shortcuts_ : tuple of Shortcut
+        The edges that pruning removed.
     solution_ : Solution
         With the bounds, the gap and the status. Any status but "solved" raises a ConvergenceWarning.
     """
@@ -105,6 +105,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_n_components(self.n_components)
         check_options(self.tol, self.constraints, self.max_shrink, self.time_limit)
         make_solver(self.solver, self.solver_options)
+        for name in ("cliques", "prune_shortcuts"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         X = self._validate(X, reset=True)
         search: dict[str, Any] = {
             "n_neighbors": self.n_neighbors,
@@ -166,10 +169,13 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return X
 
     def _start(self, n_nodes: int) -> Solution | ArrayLike | None:
-        if not isinstance(self.warm_start, bool):
+        if not isinstance(self.warm_start, bool | np.bool_):
             return self.warm_start
         previous = getattr(self, "solution_", None) if self.warm_start else None
-        return previous if previous is not None and len(previous.coordinates) == n_nodes else None
+        if previous is None or len(previous.coordinates) != n_nodes:
+            return None
+        solver = previous.solver if self.solver == "auto" else self.solver
+        return previous if solver == "lowrank" else None
 
     def _prepare_placer(self) -> None:
         self._placer: PointPlacer | DistancePlacer

@@ -2,14 +2,19 @@
 
 from os import PathLike
 from pathlib import Path
+from warnings import warn
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from sdpca.graph import Graph
 from sdpca.graph.merging import merge
 from sdpca.io import write_files
 from sdpca.unfolding.solve import check_options
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.sdpa_format import write_problem
+
+_SAFE_RADII = (1e-2, 1e3)
 
 
 def write_sdpa(
@@ -42,5 +47,16 @@ def write_sdpa(
             "No embedding meets the constraints: the graph has a loop with a length, or parallel edges whose "
             "lengths differ by more than max_shrink."
         )
+    spread = _rough_radius(merged.problem)
+    if not _SAFE_RADII[0] <= spread <= _SAFE_RADII[1]:
+        warn(
+            f"The data's radius is about {spread:.0e}. Outside solvers work to absolute tolerances and may "
+            "report a wrong optimum at this scale. Rescale the data to a radius near 1.",
+            stacklevel=2,
+        )
     write_files({Path(path): lambda stream: write_problem(stream, merged.problem, relative_rows=False)})
     return merged.problem_node
+
+
+def _rough_radius(problem: Problem) -> float:
+    return float(dijkstra(problem.adjacency(), indices=0).mean()) if problem.n_edges else 1.0

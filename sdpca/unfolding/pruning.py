@@ -1,5 +1,6 @@
 """Unfolding a graph without its shortcuts."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -7,12 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sdpca.graph import Graph
+from sdpca.graph.merging import merge
 from sdpca.unfolding.shortcuts import Shortcut, find_shortcuts
-from sdpca.unfolding.solve import unfold
+from sdpca.unfolding.solve import make_solver, unfold
 from sdpca_solvers import Solution, Status
 
 _MOST_ROUNDS = 12
 _SEARCH_OPTIONS = {"solver": "lowrank", "constraints": "inequality", "tol": 1e-3, "solver_options": None}
+_CUT_SHORT = (Status.CANCELLED, Status.TIME_LIMIT)
+# Round a void in a flat, sparse sample, the way is under this many radii, and cutting gains less than this.
+_WIDTH_OF_A_SHEET = 3.0
+_GAIN_OF_A_FOLD = 1.3
 
 
 class Unfolding(NamedTuple):
@@ -30,34 +36,59 @@ def unfold_pruned(graph: Graph, *, time_limit: float | None = None, **options: A
     """
     started = perf_counter()
 
-    def solve(graph: Graph, options: dict[str, Any]) -> Solution:
+    def solve(graph: Graph, changes: dict[str, Any]) -> Solution:
         seconds_left = None if time_limit is None else max(time_limit - (perf_counter() - started), 0.0)
-        return unfold(graph, time_limit=seconds_left, **options)
+        return unfold(graph, time_limit=seconds_left, **options | changes)
 
     # Other solvers are too slow to repeat, and under equalities a multiplier need not be a tension.
-    needs_last_solve = options.get("solver", "auto") not in ("auto", "lowrank") or (
-        options.get("constraints", "inequality") != "inequality"
-    )
-    search_options = options | _SEARCH_OPTIONS if needs_last_solve else options
-    solution = solve(graph, search_options)
-    removed: list[Shortcut] = []
+    solver, is_band = options.get("solver", "auto"), options.get("constraints") == "equality"
+    if solver in ("auto", "lowrank") and not is_band:
+        result = _prune(graph, solve)
+    else:
+        # A refusal should come before the rounds.
+        problem = merge(graph, options.get("max_shrink", 0.01) if is_band else None).problem
+        method = make_solver(solver, options.get("solver_options"))[1]
+        method.check(problem, options.get("warm_start") is not None)
+        searched = _prune(graph, lambda graph, changes: solve(graph, _SEARCH_OPTIONS | changes))
+        is_interrupted = searched.solution.status is Status.CANCELLED
+        last = solve(searched.graph, {"callback": lambda _: True} if is_interrupted else {})
+        result = searched._replace(solution=last)
+        if not is_band:
+            result = _best_so_far(searched, result)
+    return result._replace(solution=replace(result.solution, seconds=perf_counter() - started))
+
+
+def _prune(graph: Graph, solve: Callable[[Graph, dict[str, Any]], Solution]) -> Unfolding:
+    whole = now = Unfolding(graph, solve(graph, {}), ())
     for _ in range(_MOST_ROUNDS):
-        if solution.status in (Status.CANCELLED, Status.TIME_LIMIT):
-            break
+        if now.solution.status in _CUT_SHORT:
+            return now
         try:
-            found = find_shortcuts(graph, solution)
+            found = find_shortcuts(now.graph, now.solution)
         except KeyboardInterrupt:
-            solution = replace(solution, status=Status.CANCELLED)
-            break
+            return now._replace(solution=replace(now.solution, status=Status.CANCELLED))
         if not found:
             break
-        removed += found.values()
-        edges, lengths = (np.delete(values, list(found), axis=0) for values in (graph.edges, graph.lengths))
+        edges, lengths = (np.delete(each, list(found), axis=0) for each in (graph.edges, graph.lengths))
         graph = Graph(graph.n_nodes, edges, lengths, graph.node_names)
         # The folded answer, as a start, takes twice the iterations of a fresh one from shortest paths.
-        solution = solve(graph, search_options | {"warm_start": None})
+        solution = solve(graph, {"warm_start": None})
+        now = _best_so_far(now, Unfolding(graph, solution, (*now.removed, *found.values())))
+    return now if now.solution.status in _CUT_SHORT or _was_folded(whole, now) else whole
 
-    if needs_last_solve:
-        is_interrupted = solution.status is Status.CANCELLED
-        solution = solve(graph, options | ({"callback": lambda _: True} if is_interrupted else {}))
-    return Unfolding(graph, replace(solution, seconds=perf_counter() - started), tuple(removed))
+
+def _best_so_far(earlier: Unfolding, later: Unfolding) -> Unfolding:
+    """A solve that was cut short may not have caught up with the one before it."""
+    status = later.solution.status
+    if status in _CUT_SHORT and later.solution.lower_bound < earlier.solution.lower_bound:
+        return earlier._replace(solution=replace(earlier.solution, status=status))
+    return later
+
+
+def _was_folded(whole: Unfolding, pruned: Unfolding) -> bool:
+    variance = whole.solution.lower_bound
+    longest_detour = max((edge.detour for edge in pruned.removed), default=0.0)
+    return (
+        pruned.solution.lower_bound >= _GAIN_OF_A_FOLD * variance
+        or longest_detour >= _WIDTH_OF_A_SHEET * np.sqrt(variance / whole.graph.n_nodes)
+    )

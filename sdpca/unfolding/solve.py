@@ -5,12 +5,13 @@ from dataclasses import fields, replace
 from numbers import Real
 from time import perf_counter
 from typing import Any
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sdpca.graph import Graph
-from sdpca.graph.merging import merge
+from sdpca.graph.merging import NARROWEST_BAND, merge
 from sdpca.unfolding.axes import with_fixed_signs
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.barrier import Barrier, BarrierCG
@@ -55,13 +56,15 @@ def unfold(
     graph : Graph
         Must be connected.
     solver : {"auto", "lowrank", "barrier", "barrier-cg", "cvxpy"}
-        "auto" is "lowrank", or "barrier" for a small graph under equality constraints.
+        "auto" is "lowrank", or "barrier" for a small graph under equality constraints, with no
+        ``solver_options`` and no ``warm_start``.
     tol : float
         The relative gap to prove.
     constraints : {"inequality", "equality"}
         Edges never stretch. Under "inequality" they shrink freely.
     max_shrink : float
-        Under "equality", the share of its length that an edge may lose.
+        Under "equality", the share of its length that an edge may lose. Less than 5e-7 is solved as 5e-7,
+        with a warning.
     time_limit : float, optional
         Seconds after which no new step starts. Proving the last step's bound comes on top.
     warm_start : Solution or (n_nodes, rank) array, optional
@@ -85,6 +88,13 @@ def unfold(
     is_open_choice = solver == "auto" and not solver_options and warm_start is None
     if is_open_choice and _suits_barrier(merged.problem):
         name, method = make_solver("barrier", None)
+    method.check(merged.problem, warm_start is not None)
+    if constraints == "equality" and max_shrink < NARROWEST_BAND:
+        warn(
+            f"max_shrink={max_shrink:g} is solved as {NARROWEST_BAND:g}, since floating point cannot meet an "
+            "equality exactly. The upper bound holds for both, and the lower bound only for the latter.",
+            stacklevel=2,
+        )
     start = None if warm_start is None else merged.restrict(*_read_warm_start(warm_start, graph))
     rng = np.random.default_rng(random_state)
     run = Run(merged.problem, tol=tol, time_limit=time_limit, callback=callback, rng=rng, started=started)
@@ -134,4 +144,6 @@ def _read_warm_start(warm_start: Solution | ArrayLike, graph: Graph) -> tuple[np
         )
     if not np.isfinite(coordinates).all():
         raise ValueError("warm_start holds NaN or inf.")
-    return coordinates, multipliers
+    # Only the shape counts. This keeps squares in range, and leaves no rounding noise of equal rows.
+    coordinates = np.ldexp(coordinates, -np.frexp(np.abs(coordinates).max())[1])
+    return coordinates - coordinates[0], multipliers

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sdpca_solvers.solution import WarmStart
-
 
 def check_count(name: str, value: object) -> None:
     if not (isinstance(value, int | np.integer) and value > 0):
@@ -17,6 +15,6 @@ def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-def refuse_warm_start(solver: str, warm_start: WarmStart | None) -> None:
-    if warm_start is not None:
+def refuse_warm_start(solver: str, has_warm_start: bool) -> None:
+    if has_warm_start:
         raise ValueError(f"The solver {solver!r} takes no warm start. Use the solver 'lowrank'.")

@@ -2,15 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from sdpca_solvers.options import refuse_warm_start
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart
 from sdpca_solvers.tree_basis import tree_basis
+
+if TYPE_CHECKING:
+    import cvxpy as cp
 
 # SCS projects onto the cone with a dense eigendecomposition in every step. Interior-point solvers factor a
 # dense matrix with a row for every entry of the kernel.
@@ -19,6 +23,7 @@ MAX_NODES_FOR_OTHERS = 120
 
 _SCS_STEPS_A_ROUND = 2500
 _SCS_ROUNDS = 80
+_SCS_INTERRUPTED = -5
 # Slack edges get no weight, and one loosely held node then spoils λ₂. This share of the tolerance, spread
 # over all the edges, prevents it.
 _WEIGHT_FLOOR = 0.3
@@ -31,17 +36,20 @@ class Reference:
 
     inner_solver: str = "SCS"
 
-    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
-        problem, inner_solver = run.problem, str(self.inner_solver).upper()
+    def check(self, problem: Problem, has_warm_start: bool) -> None:
+        inner_solver = str(self.inner_solver).upper()
         limit = MAX_NODES_FOR_SCS if inner_solver == "SCS" else MAX_NODES_FOR_OTHERS
         if problem.n_nodes > limit:
             raise ValueError(
                 f"The cvxpy solver with {inner_solver} takes at most {limit} nodes, and this graph has "
                 f"{problem.n_nodes:,}. Use the solver 'lowrank'."
             )
-        refuse_warm_start("cvxpy", warm_start)
+        refuse_warm_start("cvxpy", has_warm_start)
+
+    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         import cvxpy as cp
 
+        problem, inner_solver = run.problem, str(self.inner_solver).upper()
         P, B, C = tree_basis(problem)
         scale = np.trace(C)
 
@@ -64,10 +72,7 @@ class Reference:
             ) from error
         for _ in range(_SCS_ROUNDS if inner_solver == "SCS" else 1):
             try:
-                with warnings.catch_warnings():
-                    # The certificate judges accuracy, not the inner solver.
-                    warnings.filterwarnings("ignore", "Solution may be inaccurate")
-                    program.solve(solver=inner_solver, warm_start=True, **_settings(inner_solver, run))
+                _solve_round(program, inner_solver, _settings(inner_solver, run))
             except cp.SolverError:
                 return run.reason_to_stop() or Status.STALLED
             if Z.value is not None:
@@ -88,6 +93,18 @@ class Reference:
 def _outer_products(rows: sp.csr_array) -> sp.csr_array:
     """Each row's ``bᵀ b``, flattened."""
     return sp.vstack([sp.kron(rows[[row]], rows[[row]]) for row in range(rows.shape[0])], "csr")
+
+
+def _solve_round(program: "cp.Problem", inner_solver: str, settings: dict[str, Any]) -> None:
+    """The steps of ``program.solve``, which would report as a failure the Ctrl-C that SCS has caught."""
+    data, chain, inverse_data = program.get_problem_data(inner_solver, solver_opts=settings)
+    result = chain.solve_via_data(program, data, warm_start=True, solver_opts=settings)
+    if inner_solver == "SCS" and result["info"]["status_val"] == _SCS_INTERRUPTED:
+        raise KeyboardInterrupt
+    with warnings.catch_warnings():
+        # The certificate judges accuracy, not the inner solver.
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        program.unpack_results(result, chain, inverse_data)
 
 
 def _settings(inner_solver: str, run: Run) -> dict[str, Any]:

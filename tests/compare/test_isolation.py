@@ -87,3 +87,7 @@ def test_a_killed_parent_leaves_no_orphan(tmp_path, monkeypatch):
 
     assert len(pids) == 2
     assert survivors(pids) == []
+
+
+def test_a_step_begun_within_the_limit_may_end(jobs):
+    assert run_isolated(jobs.takes_long_steps, Limits(2.3)).ending == "returned"

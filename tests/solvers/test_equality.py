@@ -83,13 +83,15 @@ def test_parallel_edges_narrow_the_band(verified_gap):
 @pytest.mark.parametrize("solver", ["lowrank", "barrier"])
 def test_no_shrinking_at_all(solver, verified_gap):
     simplex = Graph.from_networkx(nx.complete_graph(6))
-    solution = equal(simplex, max_shrink=0, solver=solver)
+    with pytest.warns(UserWarning, match="solved as 5e-07"):
+        solution = equal(simplex, max_shrink=0, solver=solver)
     assert solution.lower_bound == pytest.approx(2.5, rel=1e-5)
     assert verified_gap(simplex, solution, 1e-6) <= 1e-3
 
     # This band has next to no interior, so a solver may fail, but it must say so.
     graph = neighbor_graph(swiss_roll(30)[0], 6)
-    solution = equal(graph, max_shrink=0, solver=solver)
+    with pytest.warns(UserWarning, match="solved as 5e-07"):
+        solution = equal(graph, max_shrink=0, solver=solver)
     if solution.status is Status.SOLVED:
         assert verified_gap(graph, solution, 1e-6) <= 1e-3
     else:

@@ -167,19 +167,29 @@ def test_a_warm_start_saves_iterations(roll, verified_gap):
         assert len(warm.history) <= 0.7 * len(unfold(graph, tol=tol).history)
 
 
-@pytest.mark.parametrize("start", ["zeros", "line", "noise", "huge", "other graph"])
+@pytest.mark.parametrize("start", ["zeros", "constant", "line", "noise", "wide", "huge", "other graph"])
 def test_a_poor_warm_start_does_no_harm(roll, start, verified_gap):
     rng = np.random.default_rng(0)
     warm_start = {
         "zeros": lambda: np.zeros((700, 2)),
+        "constant": lambda: np.full((700, 2), 0.1),
+        "wide": lambda: rng.standard_normal((700, 300)),
         "line": lambda: np.arange(700.0)[:, None],
         "noise": lambda: 1e-6 * rng.standard_normal((700, 4)),
-        "huge": lambda: 1e9 * swiss_roll(700)[0],
+        "huge": lambda: 1e200 * swiss_roll(700)[0],
         "other graph": lambda: unfold(Graph(700, roll.edges, rng.permutation(roll.lengths))),
     }[start]()
     solution = unfold(roll, warm_start=warm_start)
     assert solution.status is Status.SOLVED
     assert verified_gap(roll, solution) <= 1e-3
+
+
+def test_a_warm_start_of_high_rank_is_cut_down(verified_gap):
+    graph = neighbor_graph(swiss_roll(200)[0], 7)
+    rough = unfold(graph, solver="barrier", callback=lambda progress: progress.iteration == 3)
+    solution = unfold(graph, warm_start=rough)
+    assert solution.history[0].rank <= 8 < len(rough.eigenvalues)
+    assert verified_gap(graph, solution) <= 1e-3
 
 
 @pytest.mark.parametrize("jitter", [1e-4, 1e-7])

@@ -1,7 +1,12 @@
+import os
+import signal
+import threading
+
 import networkx as nx
 import pytest
 
-from sdpca import Graph, unfold
+from sdpca import Graph, neighbor_graph, unfold
+from sdpca.datasets import swiss_roll
 
 
 @pytest.mark.parametrize(("n_nodes", "inner_solver"), [(5000, "SCS"), (200, "CLARABEL")])
@@ -25,3 +30,15 @@ def test_a_warm_start_is_refused_not_ignored():
     graph = Graph.from_networkx(nx.path_graph(4))
     with pytest.raises(ValueError, match="warm start"):
         unfold(graph, solver="cvxpy", warm_start=unfold(graph))
+
+
+def test_ctrl_c_inside_scs_cancels():
+    def interrupt_the_next_round(progress):
+        if progress.iteration == 0:
+            timer.start()
+
+    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
+    graph = neighbor_graph(swiss_roll(70)[0], 6)
+    solution = unfold(graph, solver="cvxpy", tol=1e-12, callback=interrupt_the_next_round)
+    assert solution.status == "cancelled"
+    assert solution.lower_bound > 0

@@ -135,6 +135,17 @@ def test_warm_start_true_resumes_the_previous_fit():
     assert model.fit(POINTS[:200]).solution_.status == "solved"
 
 
+@pytest.mark.parametrize("model", [MVU(solver="barrier", warm_start=np.True_), SDPCA(warm_start=True)])
+def test_warm_start_true_leaves_the_other_solvers_alone(model):
+    assert clone(model).fit(POINTS[:30]).fit(POINTS[:30]).solution_.solver == "barrier"
+
+
+@pytest.mark.parametrize("flag", ["cliques", "prune_shortcuts"])
+def test_a_word_is_not_taken_for_a_flag(flag):
+    with pytest.raises(ValueError, match=flag):
+        MVU(**{flag: "no"}).fit(POINTS)
+
+
 @pytest.mark.parametrize("n_components", [0, 1.5, "all"])
 def test_bad_n_components_is_named(n_components):
     with pytest.raises(ValueError, match="n_components"):

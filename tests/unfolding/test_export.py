@@ -51,3 +51,9 @@ def test_a_refused_graph_leaves_no_file(tmp_path, graph, options, cause):
     with pytest.raises(ValueError, match=cause):
         write_sdpa(graph, tmp_path / "p.dat-s", **options)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_a_scale_that_misleads_outside_solvers_is_named(scale, tmp_path):
+    with pytest.warns(UserWarning, match="Rescale"):
+        write_sdpa(Graph(4, TRIANGLE.edges, scale * TRIANGLE.lengths), tmp_path / "problem.dat-s")

@@ -145,3 +145,30 @@ def test_ctrl_c_between_solves_is_not_passed_off_as_finished(monkeypatch):
 
     monkeypatch.setattr("sdpca.unfolding.pruning.find_shortcuts", interrupt)
     assert unfold_pruned(grid_with_a_link()).solution.status == "cancelled"
+
+
+@pytest.mark.parametrize(("n_neighbors", "seed"), [(4, 9), (5, 18), (6, 11), (6, 16)])
+def test_the_voids_of_a_sparse_flat_sample_lose_no_edge(n_neighbors, seed):
+    graph = neighbor_graph(np.random.default_rng(seed).random((400, 2)), n_neighbors)
+    assert find_shortcuts(graph, unfold(graph))
+    assert unfold_pruned(graph).removed == ()
+
+
+@pytest.mark.parametrize(("solver", "n_solves"), [("lowrank", 2), ("barrier", 3)])
+def test_a_solve_cut_short_keeps_the_better_answer_before_it(solver, n_solves, verified_gap):
+    starts = []
+
+    def cancel_the_last_solve(progress):
+        starts.append(progress.iteration == 0)
+        return sum(starts) == n_solves
+
+    graph = grid_with_a_link()
+    pruned = unfold_pruned(graph, solver=solver, callback=cancel_the_last_solve)
+    assert pruned.solution.status == "cancelled"
+    assert pruned.solution.lower_bound >= unfold(graph).lower_bound
+    assert verified_gap(pruned.graph, pruned.solution) <= pruned.solution.gap + 1e-9
+
+
+def test_a_solver_refuses_before_the_rounds():
+    with pytest.raises(ValueError, match="at most 400 nodes"):
+        unfold_pruned(Graph.from_networkx(nx.path_graph(500)), solver="cvxpy", callback=pytest.fail)

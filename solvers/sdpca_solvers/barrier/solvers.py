@@ -7,6 +7,7 @@ from sdpca_solvers.barrier import newton, plain, stochastic
 from sdpca_solvers.barrier.dense import bytes_needed
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.options import check_choice, check_count, refuse_warm_start
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart
 
@@ -27,18 +28,20 @@ class Barrier:
         check_choice("scheme", self.scheme, get_args(DenseScheme))
         check_count("max_iter", self.max_iter)
 
-    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
-        problem = run.problem
-        refuse_warm_start("barrier", warm_start)
+    def check(self, problem: Problem, has_warm_start: bool) -> None:
+        refuse_warm_start("barrier", has_warm_start)
         if (needed := bytes_needed(problem)) > MAX_DENSE_BYTES:
             raise ValueError(
                 f"The barrier solver would need about {needed / 1e9:,.1f} GB for {problem.n_nodes:,} nodes "
                 f"and {problem.n_edges:,} edges, above its limit of {MAX_DENSE_BYTES / 1e9:g} GB. "
                 "Use the solver 'lowrank'."
             )
+        if self.scheme != "newton":
+            _refuse_band(problem, f"The scheme {self.scheme!r}")
+
+    def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         if self.scheme == "newton":
             return newton.follow_path(run, self.max_iter)
-        _refuse_band(run, f"The scheme {self.scheme!r}")
         return plain.descend_with_kept_inverse(run, self.max_iter)
 
 
@@ -58,14 +61,16 @@ class BarrierCG:
         check_count("n_probes", self.n_probes)
         check_count("max_iter", self.max_iter)
 
+    def check(self, problem: Problem, has_warm_start: bool) -> None:
+        refuse_warm_start("barrier-cg", has_warm_start)
+        _refuse_band(problem, "The solver 'barrier-cg'")
+
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
-        refuse_warm_start("barrier-cg", warm_start)
-        _refuse_band(run, "The solver 'barrier-cg'")
         method = stochastic.follow_path if self.scheme == "deflated" else plain.descend_by_columns
         with sparse_threading():
             return method(run, self.n_probes, self.max_iter)
 
 
-def _refuse_band(run: Run, subject: str) -> None:
-    if run.problem.min_lengths is not None:
+def _refuse_band(problem: Problem, subject: str) -> None:
+    if problem.min_lengths is not None:
         raise ValueError(f"{subject} takes no equality constraints. Use the solver 'auto'.")

@@ -10,6 +10,7 @@ from sdpca_solvers.lowrank.equality import solve_band
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.search import Search
 from sdpca_solvers.options import check_choice, check_count
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart
 
@@ -38,6 +39,9 @@ class LowRank:
         for name in ("rank", "max_rank"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
+
+    def check(self, problem: Problem, has_warm_start: bool) -> None:
+        """It takes every problem."""
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         max_rank = min(self.max_rank or run.problem.n_nodes, rank.largest_rank(run.problem))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
+from sdpca_solvers.lowrank.rank import SPARE_MODE
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import WarmStart
@@ -52,6 +53,7 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     if coordinates.shape[1] == 0:
         return cold_iterate(problem, shortest_path_layout(problem, None, run.rng)[:, :max_rank])
     run.offer_coordinates(coordinates)
+    coordinates = coordinates[:, -_axes_worth_keeping(run, coordinates, weights) :]
     # The answer may come in other units.
     coordinates /= problem.stretches(coordinates).max()
     sq_stretches = problem.stretches(coordinates) ** 2
@@ -70,6 +72,14 @@ def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
     return interior_iterate(
         problem, coordinates / np.sqrt(tautness), slacks[None], multipliers[None], barrier
     )
+
+
+def _axes_worth_keeping(run: Run, coordinates: np.ndarray, weights: np.ndarray | None) -> int:
+    """A step costs the cube of the rank, and other solvers' answers have hundreds of axes."""
+    if weights is None or coordinates.shape[1] <= _MAX_FIRST_RANK:
+        return _MAX_FIRST_RANK
+    modes = run.spectrum.within(weights, coordinates).values
+    return max(int(np.count_nonzero(modes < SPARE_MODE * modes[0])), _MAX_FIRST_RANK)
 
 
 def shaken(problem: Problem, coordinates: np.ndarray, rank: int, rng: np.random.Generator) -> np.ndarray:
