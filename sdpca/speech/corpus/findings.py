@@ -1,7 +1,8 @@
 """What is skipped or worth telling while a corpus is read."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,6 +41,14 @@ class Findings:
         items = self._notes.setdefault(text, [])
         if item is not None:
             items.append(self.name(item))
+
+    def note_case_twins(self, what: str, names: Iterable[str]) -> None:
+        """They are not merged, since case tells SAMPA's phones apart and may tell identifiers apart."""
+        distinct = sorted(set(names), key=lambda name: (name.casefold(), name))
+        counts = Counter(name.casefold() for name in distinct)
+        for name in distinct:
+            if counts[name.casefold()] > 1:
+                self.note(f"{what} that differ only in letter case, and count as different", name)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -9,6 +9,8 @@ from sdpca.speech.corpus.kaldi_lists import read_list
 from sdpca.speech.corpus.lookup import Lookup
 from sdpca.speech.corpus.manifest import MANIFEST_NAMES, Entry, read_manifest
 
+_UTT2SPK_NAMES = ("utt2spk", "utt2spk.txt")
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -27,7 +29,7 @@ def read_listings(files: list[Path], manifest: Path | None, lookup: Lookup, find
             raise ValueError(f"{manifest}: {error}") from error
     merged = Listing()
     for path in files:
-        if path.name.lower() in ("utt2spk", *MANIFEST_NAMES):
+        if path.name.lower() in (*_UTT2SPK_NAMES, *MANIFEST_NAMES):
             with findings.skipping(path):
                 listing = _read(path, lookup, findings)
                 merged.speakers.update(listing.speakers)
@@ -36,7 +38,7 @@ def read_listings(files: list[Path], manifest: Path | None, lookup: Lookup, find
 
 
 def _read(path: Path, lookup: Lookup, findings: Findings) -> Listing:
-    entries = _read_utt2spk(path) if path.name.lower().endswith("utt2spk") else read_manifest(path)
+    entries = _read_utt2spk(path) if path.name.lower().endswith(_UTT2SPK_NAMES) else read_manifest(path)
     matched = [(entry, lookup.find(entry.name, path)) for entry in entries]
     if not any(indices for _, indices in matched):
         example = f" The first is {quoted(entries[0].name)}." if entries else ""

@@ -14,10 +14,12 @@ class Lookup:
     def __init__(self, utterances: Sequence[Utterance]) -> None:
         self._utterances = utterances
         self._by_name: dict[str, list[int]] = {}
+        self._by_folded_name: dict[str, list[int]] = {}
         self._by_alias: dict[str, list[int]] = {}
         for index, utterance in enumerate(utterances):
             for name in {utterance.name, utterance.recording or utterance.name}:
                 self._by_name.setdefault(name, []).append(index)
+                self._by_folded_name.setdefault(name.casefold(), []).append(index)
             for alias in _aliases(utterance):
                 self._by_alias.setdefault(alias, []).append(index)
 
@@ -30,7 +32,10 @@ class Lookup:
         found = self._by_name.get(as_given) or self._by_name.get(name) or self._by_alias.get(name.casefold())
         if not found:
             # The path may be from where the corpus lay before.
-            return next((self._by_name[end] for end in _ends(name) if end in self._by_name), [])
+            moved = (
+                self._by_name.get(end) or self._by_folded_name.get(end.casefold()) for end in _ends(name)
+            )
+            found = next(filter(None, moved), [])
         if self._n_recordings(found) > 1:
             found = [
                 index for index in found if self._utterances[index].path.is_relative_to(listed_in.parent)

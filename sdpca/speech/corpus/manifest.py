@@ -19,6 +19,7 @@ _FILE_COLUMNS = (
 )
 _SPEAKER_COLUMNS = ("speaker", "speakerid", "speakername", "spk", "spkid", "clientid", "talker")
 _LABEL_COLUMNS = ("label", "class", "target")
+_QUOTED = re.compile(r' *"([^"]|"")*" *')
 
 
 class Entry(NamedTuple):
@@ -31,7 +32,7 @@ class Entry(NamedTuple):
 
 def read_manifest(path: Path) -> list[Entry]:
     check_text_file(path)
-    rows = Sheet.from_lines(read_lines(path)).rows
+    rows = Sheet.from_lines(_with_literal_quotes(read_lines(path))).rows
     for position, header in enumerate(rows):
         name, speaker, label = (
             _column(header, names) for names in (_FILE_COLUMNS, _SPEAKER_COLUMNS, _LABEL_COLUMNS)
@@ -43,6 +44,22 @@ def read_manifest(path: Path) -> list[Entry]:
         "A manifest needs a header that names a 'path' column, and a 'speaker' or a 'label' column. "
         f"Its first row has {listed(map(repr, rows[0].cells))}."
     )
+
+
+def _with_literal_quotes(lines: list[str]) -> list[str]:
+    """Common Voice and other TSV writers never quote, so a sentence may open a quote that it never closes."""
+    top = next((position for position, line in enumerate(lines) if "\t" in line), len(lines))
+    # A quoted cell that holds a tab or a line break would make the lines uneven.
+    if len({line.count("\t") for line in lines[top:] if line.strip()}) != 1:
+        return lines
+    rows = (line.rstrip("\n").split("\t") for line in lines[top:])
+    return [*lines[:top], *("\t".join(map(_escaped, cells)) + "\n" for cells in rows)]
+
+
+def _escaped(cell: str) -> str:
+    if not cell.lstrip().startswith('"') or _QUOTED.fullmatch(cell):
+        return cell
+    return '"' + cell.replace('"', '""') + '"'
 
 
 def _column(header: Row, wanted: tuple[str, ...]) -> int | None:

@@ -95,6 +95,7 @@ def read_corpus(
             raise findings.nothing_usable("None of the labels that were asked for could be used.")
     if fold_phones:
         segments = _folded(segments)
+    findings.note_case_twins("Labels", (part.label for parts in segments.values() for part in parts))
     for index, utterance in enumerate(utterances):
         if segments and not segments.get(index):
             findings.note("Utterances with no labels", utterance.name)

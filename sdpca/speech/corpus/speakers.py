@@ -8,6 +8,11 @@ from sdpca.speech.corpus.findings import Findings
 from sdpca.speech.corpus.lookup import has_own_file
 from sdpca.speech.corpus.patterns import NamePattern
 
+NO_SPEAKERS = (
+    "Nothing says who speaks, so all utterances count as one speaker's. "
+    "If there are several, give a speaker pattern or a manifest."
+)
+
 
 def find_speakers(
     utterances: Sequence[Utterance], pattern: NamePattern | None, listed: dict[int, str], findings: Findings
@@ -20,13 +25,11 @@ def find_speakers(
     else:
         source, speakers = "the folders' names", [_folder_name(each, findings) for each in utterances]
     if not any(speakers):
-        findings.note(
-            "Nothing says who speaks, so all utterances count as one speaker's. "
-            "If there are several, give a speaker pattern or a manifest."
-        )
+        findings.note(NO_SPEAKERS)
         return [findings.name(findings.folder.name) or UNKNOWN_SPEAKER] * len(utterances)
     for name in sorted(set(filter(None, speakers))):
         findings.note(f"Speakers, from {source}", name)
+    findings.note_case_twins("Speakers", filter(None, speakers))
     for utterance, speaker in zip(utterances, speakers, strict=True):
         if not speaker:
             findings.note(f"Utterances with no speaker, which all count as {UNKNOWN_SPEAKER}", utterance.name)

@@ -106,3 +106,27 @@ def test_a_faulty_manifest_is_an_error_if_asked_for_and_else_skipped(folder, tex
     corpus = read_corpus(folder.path)
     assert corpus.speakers == ("x", "y")
     assert message in dict(corpus.skipped)["manifest.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("manifest.tsv", 'client_id\tpath\tsentence\nanna\ta.mp3\t"Yes," he said\nbob\tb.mp3\tNo\n'),
+        ("manifest.tsv", 'client_id\tpath\tsentence\nanna\ta.mp3\t"Yes\nbob\tb.mp3\tand no"\n'),
+        ("manifest.tsv", '"speaker"\t"path"\t"text"\n"anna"\ta\t"two\nlines"\nbob\tb\t"a\ttab"\n'),
+        ("manifest.csv", "path,speaker\nC:\\DATA\\A.WAV,anna\n/old/place/B.wav,bob\n"),
+        ("utt2spk.txt", "a anna\nb bob\n"),
+    ],
+    ids=["quote in a sentence", "quote left open", "quoted cells", "moved and in capitals", "txt"],
+)
+def test_lists_as_other_programs_save_them(folder, name, content):
+    folder.audio("a.wav", "b.wav")
+    path = folder.file(name, content)
+    assert speakers(folder) == speakers(folder, manifest=path) == ["anna", "bob"]
+
+
+def test_names_that_differ_only_in_case_are_pointed_out(folder):
+    folder.audio("a.wav", "b.wav", "c.wav")
+    folder.file("manifest.csv", "path,speaker,label\na,Anna,yes\nb,anna,no\nc,bob,YES\n")
+    twins = [note for note in read_corpus(folder.path).notes if "letter case" in note]
+    assert [note.partition(": ")[2] for note in twins] == ["Anna, anna.", "YES, yes."]
