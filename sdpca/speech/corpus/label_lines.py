@@ -1,6 +1,7 @@
 """Label files with one segment a line: TIMIT's .phn and .wrd, and HTK's and xwaves' .lab."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from sdpca.io.cells import is_number, is_whole, quoted
@@ -12,6 +13,7 @@ HTK_UNITS_PER_SECOND = 10_000_000
 _TIMIT_RATE = 16_000
 # Read in too fine a unit, segments come out shorter than any sound of speech.
 _SHORTEST_MEAN_SECONDS = 0.002
+_USUAL_PHONE_SECONDS = 0.05
 # HTK's left-phone+right, with which HTS's full contexts also begin.
 _IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")
 
@@ -19,7 +21,7 @@ _IN_CONTEXT = re.compile(r"[^-+]+-([^-+]+)\+.+")
 def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> list[Segment]:
     """The segments in seconds. The audio's length and rate settle the unit of whole-number times."""
     lines = list(numbered_lines(path))
-    header_end = next((position for position, (_, text) in enumerate(lines) if text == "#"), None)
+    header_end = _header_end(lines)
     body = [(number, text) for number, text in lines[(header_end or 0) :] if not text.startswith("#")]
     if not body:
         raise ValueError("The file has no labels.")
@@ -33,6 +35,11 @@ def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> li
         units.reverse()
     last = max(segment.end for segment in segments)
     mean = sum(segment.end - segment.start for segment in segments) / len(segments)
+    if _looks_like_milliseconds(last, mean, duration, min(units)):
+        raise ValueError(
+            f"The labels end at {last:.0f} and the audio at {duration:.2f} s, so they seem to be in "
+            "milliseconds. Convert the times to seconds."
+        )
     for unit in (*units, 1):
         if mean / unit >= _SHORTEST_MEAN_SECONDS and not overruns(last / unit, duration):
             return [Segment(start / unit, end / unit, label) for start, end, label in segments]
@@ -40,6 +47,20 @@ def read_label_lines(path: Path, duration: float, sample_rate: int | None) -> li
         f"The labels end at {last:.0f}, which fits the {duration:.2f} s of audio neither as samples at "
         f"{sample_rate or _TIMIT_RATE:,} Hz, nor as 100 ns, nor as seconds. Was the audio resampled or cut?"
     )
+
+
+def _looks_like_milliseconds(last: float, mean: float, duration: float, rate: int) -> bool:
+    """Such times also fit the audio as samples, which would squeeze all the labels into its start."""
+    fills_audio = last / 1000 > duration / 2 and not overruns(last / 1000, duration)
+    return fills_audio and mean / rate < _USUAL_PHONE_SECONDS
+
+
+def _header_end(lines: list[tuple[int, str]]) -> int | None:
+    """Where a lone ``#`` closes xwaves' header. Among spans that follow on, it is an empty comment."""
+    rows = [text.split() for _, text in lines if not text.startswith("#")]
+    if len(rows) > 1 and all(is_number(row[0]) and row[1:2] == later[:1] for row, later in pairwise(rows)):
+        return None
+    return next((position for position, (_, text) in enumerate(lines) if text == "#"), None)
 
 
 def _has_one_colour(lines: list[tuple[int, str]]) -> bool:
@@ -72,7 +93,10 @@ def _from_spans(lines: list[tuple[int, str]]) -> list[Segment]:
             break
         fields = text.split()
         if len(fields) < 2 or not is_number(fields[0]):
-            raise ValueError(f"Line {number} is not 'start end label': {quoted(text)}. Labels need times.")
+            raise ValueError(
+                f"Line {number} is not 'start end label': {quoted(text)}. "
+                "Labels need times, separated by spaces or tabs, and no header."
+            )
         start, end = parse_time(fields[0], number), parse_time(fields[1], number)
         if end < start:
             raise ValueError(f"Line {number} ends before it starts. Each line must be 'start end label'.")

@@ -18,6 +18,9 @@ from sdpca.speech.corpus.segments import check_writable
 
 # Tiers that are read unasked, best first. MAU is the phone tier of the MAUS aligner.
 _USUAL_TIERS = (r"\bphone?s?\b", r"\bphonetic\b|^mau$", r"\bphonemes?\b|\bsegments?\b", r"\bwords?\b|^ort$")
+_TIME_WITH_EXPONENT = re.compile(rb"(\b(?:xmin|xmax|number) = )(-?\d+(?:\.\d+)?[eE][-+]?\d\d?)\b")
+# A closing quote, and the line end to match it: in UTF-16 of either byte order, then in UTF-8.
+_LINE_ENDS = ((b'"\0', b"\n\0"), (b'\0"', b"\0\n"), (b'"', b"\n"))
 
 
 def read_textgrid(path: Path, tier_name: str | None, findings: Findings) -> list[Segment]:
@@ -86,13 +89,16 @@ def write_textgrid(
 
 
 def _open(path: Path) -> Textgrid:
-    if not (data := path.read_bytes()).rstrip(b" \t").endswith(b'"'):
+    data = path.read_bytes()
+    # Praat writes small times as 2.5e-05, which praatio cannot read in a long TextGrid.
+    mended = _TIME_WITH_EXPONENT.sub(lambda time: b"%s%.20f" % (time[1], float(time[2])), data)
+    # praatio drops the last interval of a short TextGrid whose last line has no end.
+    mended += next((end for quote, end in _LINE_ENDS if data.rstrip(b" \t").endswith(quote)), b"")
+    if mended == data:
         return openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
-    # praatio drops the last interval of a short TextGrid whose last line has no end. Adding two bytes
-    # keeps a UTF-16 file whole.
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "ended").write_bytes(data + b"\n\n")
-        return _open(Path(folder, "ended"))
+        Path(folder, "mended").write_bytes(mended)
+        return _open(Path(folder, "mended"))
 
 
 def _choose(names: list[str], wanted: str | None) -> int:

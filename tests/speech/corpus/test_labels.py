@@ -49,6 +49,10 @@ def segments(folder, **options):
         ("a.TextGrid", GRID),
         ("a.TextGrid", GRID.rstrip()),
         ("a.textgrid", GRID.encode("utf-16")),
+        ("a.TextGrid", f"\ufeff{GRID.rstrip()}".encode("utf-16-le")),
+        ("a.TextGrid", f"\ufeff{GRID.rstrip()}".encode("utf-16-be")),
+        ("a.phn", "# by hand\n#\n0 4000 s\n4000 16000 é\n"),
+        ("a.phn", "0 4000 s\n4000 16000 é\n#\n"),
         ("all.ctm", ";; made by\na A 0.25 0.75 é;tag 0.9\na A 0 0.25 s\n"),
         (
             "all.ctm",
@@ -73,6 +77,8 @@ def test_samples_count_at_the_files_own_rate(folder):
     ("name", "content", "reason"),
     [
         ("a.phn", "0 8000 s\n8000 32000 z\n", "resampled"),
+        ("a.phn", "0 250 s\n250 1000 z\n", "milliseconds"),
+        ("a.phn", "0,8000,s\n", "spaces or tabs"),
         ("a.phn", "0 8000 s\n8000 z\n", "Line 2: 'z' is not a time"),
         ("a.phn", "0 8000 s\n8000 100 z\n", "Line 2 ends before"),
         ("a.phn", "0 8000 é".encode("latin-1"), "UTF-8"),
@@ -231,3 +237,11 @@ def test_real_ctm_files(formats):
     assert (76.24, 76.38, "IT") in tagged["2347"]["B"]
     assert (76.38, 76.58, "AT") not in tagged["2347"]["B"]
     assert read_ctm(formats / "ctm/supervision_with_scores.ctm")["recording-1"]["0"][1] == (0.18, 0.2, "of")
+
+
+def test_a_long_textgrid_may_have_times_with_exponents(folder):
+    folder.audio("a.wav")
+    path = folder.path / "a.TextGrid"
+    write_textgrid(path, [Segment(0.000025, 1, "s")])
+    path.write_text(path.read_text().replace("0.000025", "2.5e-05"))
+    assert segments(folder) == {"a": ((0.000025, 1, "s"),)}
