@@ -79,10 +79,11 @@ def recognize(
 
         from sdpca.report.speech_recognition import describe_recognition, summarize_recognition
         from sdpca.speech import SpeechIndex, extract_frames, read_corpus
+        from sdpca.speech.recognition.index import reading_notes
         from sdpca.speech.recognition.output import check_label_output, write_labels
 
         show_step = shared.step_shower(monitor)
-        skipped, recognition = [], None
+        skipped, index_notes, recognition = [], [], None
         if is_saved:
             index = SpeechIndex.load(known)
         else:
@@ -96,6 +97,7 @@ def recognize(
             )
             index = SpeechIndex.build(frames)
             skipped += [*corpus.skipped, *frames.skipped]
+            index_notes = reading_notes(corpus, frames)
         if audio is not None:
             # New audio need not be named like the known, unless something is to be read from its names.
             naming = (speakers if score or index.normalizes_speakers else {}) | (labelling if score else {})
@@ -111,7 +113,9 @@ def recognize(
         if save_index:
             index.save(save_index)
         shared.warn_of_skipped(skipped)
-        facts = summarize_recognition(index, recognition, score, skipped, monitor.show_warnings())
+        facts = summarize_recognition(
+            index, index_notes, recognition, score, skipped, monitor.show_warnings()
+        )
 
     if as_json:
         print_json(facts | {"output": output and str(output), "saved_index": save_index and str(save_index)})

@@ -9,6 +9,7 @@ from sdpca.speech.recognition.index import Recognition, SpeechIndex
 
 def summarize_recognition(
     index: SpeechIndex,
+    index_notes: Sequence[str],
     recognition: Recognition | None,
     is_scored: bool,
     skipped: Sequence[Skipped],
@@ -22,7 +23,7 @@ def summarize_recognition(
         "n_segments": sum(len(utterance.segments) for utterance in utterances),
         "n_scored": recognition.n_scored if recognition and is_scored else 0,
         "accuracy": recognition.accuracy if recognition and is_scored else None,
-        "notes": list(recognition.notes if recognition else ()),
+        "notes": [*(f"Index: {note}" for note in index_notes), *(recognition.notes if recognition else ())],
         "skipped": [each._asdict() for each in skipped],
         "warnings": list(warnings),
     }

@@ -13,6 +13,7 @@ Table = list[tuple[str, ...]]  # the column names, then the rows; empty if there
 # The findings that the top of the page repeats, in fewer words.
 _CAUTIONS = {
     "few_points": "There are too few frames for more than a rough guess",
+    "few_groups": "There are few utterances, so the interval is rough and the number may read low",
     "like_control": "The data looks like a Gaussian with its covariance: no evidence of a manifold",
     "above_control": "The data measures more than a Gaussian with its covariance: no evidence of a manifold",
     "undersampled": "The number relies on a bias correction, and is less sure than its interval suggests",

@@ -207,3 +207,19 @@ def test_on_real_digits_each_stricter_rule_costs_accuracy(facts, request):
     assert (result["n_files"], result["n_speakers"], result["labels"]) == (180, 6, list("0123456789"))
     assert frame > utterance > speaker > 2 * result["majority_share"]
     assert mfcc["twonn_across_speakers"] > mfcc["twonn"]
+
+
+def test_recognition_tells_what_could_spoil_its_score(facts):
+    Path("TIMIT/TRAIN/DR1/FCJF0/SA1.PHN").unlink()
+    cut = Path("TIMIT/TEST/DR1/MDAB0/SA1.WAV")
+    cut.write_bytes(cut.read_bytes()[:-100])
+    built = facts("recognize TIMIT/TRAIN --fold-phones --save-index index.npz")
+    assert "Index: Utterances with no labels (1): DR1/FCJF0/SA1." in built["notes"]
+    unfolded = " ".join(facts("recognize index.npz TIMIT/TEST --score")["notes"])
+    assert "Shorter than their headers say" in unfolded
+    assert "the index lacks, and so cannot be right: ao, h#." in unfolded
+    assert "lacks" not in " ".join(facts("recognize index.npz TIMIT/TEST --score --fold-phones")["notes"])
+
+
+def test_the_summary_warns_of_too_few_utterances(run):
+    assert "few utterances" in run(f"speech TIMIT/TRAIN --features mfcc {BRIEF}")[1]

@@ -10,8 +10,10 @@ from typing import Self
 import numpy as np
 
 from sdpca.classify.voting import posteriors, winners
+from sdpca.io.cells import listed
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.speech.corpus import Corpus, Segment, Skipped, Utterance
+from sdpca.speech.corpus.speakers import NO_SPEAKERS
 from sdpca.speech.counts import check_count
 from sdpca.speech.features import Frames, extract_like
 from sdpca.speech.recognition.smoothing import best_path, run_starts
@@ -33,6 +35,12 @@ class Recognition:
     accuracy: float | None
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+
+
+def reading_notes(corpus: Corpus, frames: Frames) -> list[str]:
+    """What was assumed about a corpus. Who speaks matters to a search only if speakers are normalised."""
+    notes = (*corpus.notes, *frames.notes)
+    return [note for note in notes if note != NO_SPEAKERS or frames.settings["normalize_speakers"]]
 
 
 class SpeechIndex:
@@ -141,8 +149,15 @@ class SpeechIndex:
             n_scored=len(truth),
             accuracy=float(np.mean(codes[is_scored] == truth)) if len(truth) else None,
             skipped=(*corpus.skipped, *frames.skipped),
-            notes=frames.notes,
+            notes=(*reading_notes(corpus, frames), *self._on_foreign_labels(frames, truth)),
         )
+
+    def _on_foreign_labels(self, frames: Frames, truth: np.ndarray) -> Iterator[str]:
+        if foreign := sorted(set(frames.labels) - set(self.labels)):
+            yield (
+                f"{np.mean(truth < 0):.1%} of the labelled frames have labels that the index lacks, and so "
+                f"cannot be right: {listed(foreign)}. Are both labelled, and folded, in the same way?"
+            )
 
     def _search(
         self, values: np.ndarray, k: int, announce: Callable[[str], object]
