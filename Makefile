@@ -21,6 +21,12 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/unfolding.py
 	$(BIN)/python benchmarks/neighbors.py
 	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/barriers.py
+	$(BIN)/python benchmarks/suite.py
+	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/kernel_tradeoffs.py
+	$(BIN)/python benchmarks/dimension.py
+	$(BIN)/python benchmarks/speech.py
 
 # Resolves for every platform and supported Python at once.
 constraints: $(BIN)/python
