@@ -10,17 +10,22 @@ import sys
 from measuring import instances_folder, judge, measure, report, stored_graph, timed_csdp, timed_unfold
 from peers import PEERS
 
-HIGH_ACCURACY = 1e-6
-
 
 def newton() -> None:
     graph = stored_graph("roll1000")
-    ours = measure("barrier, roll1000", timed_unfold, graph, {"solver": "barrier", "tol": HIGH_ACCURACY})
-    if not PEERS["csdp"].is_installed:
-        print("CSDP skipped: the program csdp is not installed.")
-        return
-    ratio = measure("CSDP, roll1000", timed_csdp, graph, HIGH_ACCURACY).seconds / ours.seconds
-    judge(ours, f"{ratio:.1f} times faster", "2", ratio >= 2)
+    for tol in (1e-3, 1e-6):
+        ours = measure(
+            f"barrier, roll1000, tol {tol:g}", timed_unfold, graph, {"solver": "barrier", "tol": tol}
+        )
+        if not PEERS["csdp"].is_installed:
+            print("CSDP skipped: the program csdp is not installed.")
+            continue
+        peer = measure(f"CSDP, roll1000, tol {tol:g}", timed_csdp, graph, tol)
+        if peer.solution.startswith("solved"):
+            ratio = peer.seconds / ours.seconds
+            judge(ours, f"{ratio:.1f} times faster", "2", ratio >= 2)
+        else:
+            print("    CSDP missed the tolerance, so the times are not at equal accuracy.")
 
 
 def conjugate_gradients() -> None:

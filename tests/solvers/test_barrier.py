@@ -10,8 +10,9 @@ from sdpca import Graph, Status, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
 from sdpca.graph.merging import merge
 from sdpca_solvers.barrier import newton, stochastic
-from sdpca_solvers.barrier.dense import DenseBarrier, inverse_of
+from sdpca_solvers.barrier.dense import DenseBarrier
 from sdpca_solvers.barrier.dual_point import DualPoint, first_weights
+from sdpca_solvers.linalg.dense import inverse_of
 from sdpca_solvers.lowrank import LowRank
 from sdpca_solvers.run import Run
 

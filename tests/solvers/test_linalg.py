@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sdpca_solvers.linalg import incomplete
 from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.conjugate_gradients import ConjugateGradients
+from sdpca_solvers.linalg.dense import inverse_of, lower_root, product
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
 from sdpca_solvers.linalg.laplacian import BlockLaplacian, add_block_product
 
@@ -114,3 +115,17 @@ def test_negative_curvature_is_reported_with_a_descent_direction(diagonal):
     is_convex, solution = run_conjugate_gradients(np.diag(diagonal), np.ones(3), np.zeros(3))
     assert not is_convex
     assert solution.sum() > 0
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_dense_operations_agree_with_numpy_and_leave_their_arguments(order):
+    rng = np.random.default_rng(0)
+    wide = np.asarray(rng.normal(size=(7, 12)), order=order)
+    definite = np.asarray(wide @ wide.T, order=order)
+    before = definite.copy()
+    np.testing.assert_allclose(product(definite, wide), definite @ wide, atol=1e-12)
+    np.testing.assert_allclose(lower_root(definite), np.linalg.cholesky(definite), atol=1e-12)
+    np.testing.assert_allclose(inverse_of(definite), np.linalg.inv(definite), atol=1e-12)
+    np.testing.assert_array_equal(definite, before)
+    with pytest.raises(np.linalg.LinAlgError):
+        inverse_of(-definite)

@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 from numba import njit
 
 from sdpca_solvers.linalg.boundary import step_to_singular
+from sdpca_solvers.linalg.dense import inverse_of, lower_root, product
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.tree_basis import tree_basis
+
+# The three arrays of a CSR matrix.
+SparseRows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Point(NamedTuple):
@@ -46,6 +49,8 @@ class DenseBarrier:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.P, self.B, C = tree_basis(problem)
+        self._P_transposed = np.ascontiguousarray(self.P.T)
+        self._rows = self.B.indptr, self.B.indices, self.B.data
         self.scale = np.trace(C)
         self.C = C / self.scale
 
@@ -53,7 +58,7 @@ class DenseBarrier:
         return (self.B.T @ (sp.diags_array(net_multipliers) @ self.B)).toarray()
 
     def sq_stretches(self, Z: np.ndarray) -> np.ndarray:
-        return self.B.multiply(self.B @ Z).sum(axis=1)
+        return _quadratic_forms(self._rows, Z)
 
     def first_point(self) -> Point:
         """Equal net multipliers, scaled to ``λ₂ = 2``, with the primal point that is central for them."""
@@ -76,26 +81,55 @@ class DenseBarrier:
 
         With ``Z = S⁻¹`` this is the Hessian of ``−log det S`` in the net multipliers.
         """
-        left, right = (self.B @ (matrix @ self.P.T) for matrix in (Z, inverse_S))
-        _multiply_differences(left, right, self.problem.edges, self.problem.sq_lengths, out)
+        left, right = (product(matrix, self._P_transposed) for matrix in (Z, inverse_S))
+        _multiply_differences(self._rows, left, right, self.problem.edges, self.problem.sq_lengths, out)
 
     def offer(self, run: Run, Z: np.ndarray, net_multipliers: np.ndarray) -> None:
         weights = self.scale * net_multipliers / self.problem.sq_lengths
-        run.offer_coordinates(self.P @ np.linalg.cholesky(Z))
+        run.offer_coordinates(product(self.P, lower_root(Z)))
         run.offer_weights(weights, self.problem.cost(weights))
 
 
-def inverse_of(definite: np.ndarray) -> np.ndarray:
-    root = scipy.linalg.solve_triangular(np.linalg.cholesky(definite), np.eye(len(definite)), lower=True)
-    return root.T @ root
+@njit(cache=True, nogil=True)
+def _quadratic_forms(rows: SparseRows, matrix: np.ndarray) -> np.ndarray:
+    """``b M bᵀ`` for each row ``b``."""
+    starts, columns, values = rows
+    forms = np.zeros(len(starts) - 1)
+    for row in range(len(forms)):
+        for first in range(starts[row], starts[row + 1]):
+            total = 0.0
+            for second in range(starts[row], starts[row + 1]):
+                total += matrix[columns[first], columns[second]] * values[second]
+            forms[row] += values[first] * total
+    return forms
+
+
+@njit(cache=True, nogil=True)
+def _row_times(rows: SparseRows, row: int, matrix: np.ndarray, out: np.ndarray) -> None:
+    starts, columns, values = rows
+    out[:] = 0.0
+    for entry in range(starts[row], starts[row + 1]):
+        value, source = values[entry], matrix[columns[entry]]
+        for column in range(len(out)):
+            out[column] += value * source[column]
 
 
 @njit(cache=True, nogil=True)
 def _multiply_differences(
-    left: np.ndarray, right: np.ndarray, edges: np.ndarray, sq_lengths: np.ndarray, out: np.ndarray
+    rows: SparseRows,
+    left: np.ndarray,
+    right: np.ndarray,
+    edges: np.ndarray,
+    sq_lengths: np.ndarray,
+    out: np.ndarray,
 ) -> None:
+    """``left`` and ``right`` have a column for each node, so a product with an edge is one difference."""
+    left_row, right_row = np.empty(left.shape[1]), np.empty(right.shape[1])
     for row in range(len(edges)):
+        _row_times(rows, row, left, left_row)
+        _row_times(rows, row, right, right_row)
         for column in range(row + 1):
             i, j = np.uint64(edges[column, 0]), np.uint64(edges[column, 1])
-            product = (left[row, i] - left[row, j]) * (right[row, i] - right[row, j])
-            out[row, column] = product / sq_lengths[column]
+            out[row, column] = (
+                (left_row[i] - left_row[j]) * (right_row[i] - right_row[j]) / sq_lengths[column]
+            )

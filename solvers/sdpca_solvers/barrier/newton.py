@@ -1,10 +1,11 @@
 """Exact Newton steps on the log-det barrier, in the primal-dual (HKM) scaling."""
 
 import numpy as np
-import scipy.linalg
+from scipy.linalg import blas, lapack
 
-from sdpca_solvers.barrier.dense import DenseBarrier, Point, inverse_of
+from sdpca_solvers.barrier.dense import DenseBarrier, Point
 from sdpca_solvers.linalg.boundary import step_to_singular, step_to_zero
+from sdpca_solvers.linalg.dense import inverse_of, product
 from sdpca_solvers.progress import ProgressWatch
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status
@@ -63,7 +64,7 @@ class NewtonSystem:
         decrease = (point.moved(affine, primal, dual).mu / point.mu) ** max(1, 3 * shortest**2)
         target = min(decrease, 1.0) * point.mu
         step = self.solve(
-            (target * np.eye(len(point.Z)) - affine.Z @ affine.S) @ self._inverse_S,
+            product(target * np.eye(len(point.Z)) - product(affine.Z, affine.S), self._inverse_S),
             target - affine.slacks * affine.multipliers,
         )
         share = 0.9 + 0.08 * shortest
@@ -76,9 +77,9 @@ class NewtonSystem:
         gains = (targets + point.multipliers * (self._residuals - point.slacks)) / point.slacks
         right_side = barrier.sq_stretches(aim) - self._sq_stretches
         right_side += self._compliance * np.sum(sides * gains, axis=0)
-        net_change = scipy.linalg.cho_solve(self._factor, right_side, check_finite=False)
+        net_change = blas.dtrsv(self._factor, blas.dtrsv(self._factor, right_side, trans=True))
         S_change = barrier.laplacian(net_change)
-        Z_change = aim - point.Z - point.Z @ S_change @ self._inverse_S
+        Z_change = aim - point.Z - product(product(point.Z, S_change), self._inverse_S)
         stretch_change = self._compliance * (net_change - np.sum(sides * gains, axis=0))
         return Point(
             Z=(Z_change + Z_change.T) / 2,
@@ -87,15 +88,15 @@ class NewtonSystem:
             multipliers=gains + sides * stretch_change * point.multipliers / point.slacks,
         )
 
-    def _factorise(self, schur: np.ndarray) -> tuple[np.ndarray, bool]:
+    def _factorise(self, schur: np.ndarray) -> np.ndarray:
         diagonal = schur.ravel()[:: len(schur) + 1]
         for regularisation in _REGULARISATIONS:
             self._barrier.schur_complement(self._point.Z, self._inverse_S, schur)
             diagonal += self._compliance + regularisation * diagonal
             # The transpose is in LAPACK's order, so nothing is copied.
-            factor, failure = scipy.linalg.lapack.dpotrf(schur.T, lower=False, clean=False, overwrite_a=True)
+            factor, failure = lapack.dpotrf(schur.T, lower=False, clean=False, overwrite_a=True)
             if not failure:
-                return factor, False
+                return factor
         raise np.linalg.LinAlgError("The Schur complement is not positive definite.")
 
     def _longest_steps(self, change: Point) -> tuple[float, float]:

@@ -5,9 +5,10 @@ Both step along ``−w²·gradient``, the steepest descent in relative changes o
 
 import numpy as np
 
-from sdpca_solvers.barrier.dense import DenseBarrier, inverse_of
+from sdpca_solvers.barrier.dense import DenseBarrier
 from sdpca_solvers.barrier.dual_point import DualPoint, first_weights, low_modes
 from sdpca_solvers.linalg.boundary import step_to_zero
+from sdpca_solvers.linalg.dense import inverse_of, product
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status
 
@@ -31,10 +32,10 @@ def descend_with_kept_inverse(run: Run, max_iter: int) -> Status:
         for _ in range(_STEPS_AN_ITERATION):
             slope = 1 / trial_mu - barrier.sq_stretches(kept) - 1 / trial
             direction = -(trial**2) * slope
-            relative = kept @ barrier.laplacian(direction)
+            relative = product(kept, barrier.laplacian(direction))
             length = _safe_length(trial, direction, slope, np.vdot(relative, relative.T))
             trial_mu = _next_mu(trial_mu, trial, slope)
-            trial, kept = trial + length * direction, kept - length * relative @ kept
+            trial, kept = trial + length * direction, kept - length * product(relative, kept)
         # The drift may have hidden the boundary.
         while True:
             try:

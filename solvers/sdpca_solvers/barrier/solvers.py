@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from sdpca_solvers.barrier import newton, plain, stochastic
 from sdpca_solvers.barrier.dense import bytes_needed
-from sdpca_solvers.linalg.threads import sparse_threading
+from sdpca_solvers.linalg.threads import dense_threading, sparse_threading
 from sdpca_solvers.options import check_choice, check_count, refuse_warm_start
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
@@ -40,9 +40,9 @@ class Barrier:
             _refuse_band(problem, f"The scheme {self.scheme!r}")
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
-        if self.scheme == "newton":
-            return newton.follow_path(run, self.max_iter)
-        return plain.descend_with_kept_inverse(run, self.max_iter)
+        method = newton.follow_path if self.scheme == "newton" else plain.descend_with_kept_inverse
+        with dense_threading():
+            return method(run, self.max_iter)
 
 
 @dataclass(frozen=True, kw_only=True)
