@@ -70,9 +70,10 @@ class Reference:
                 f"inner_solver={self.inner_solver!r} is not an installed solver of semidefinite programs. "
                 "SCS and CLARABEL come with CVXPY."
             ) from error
+        last_round: dict[str, Any] = {}
         for _ in range(_SCS_ROUNDS if inner_solver == "SCS" else 1):
             try:
-                _solve_round(program, inner_solver, _settings(inner_solver, run))
+                _solve_round(program, inner_solver, _settings(inner_solver, run), last_round)
             except cp.SolverError:
                 return run.reason_to_stop() or Status.STALLED
             if Z.value is not None:
@@ -95,12 +96,23 @@ def _outer_products(rows: sp.csr_array) -> sp.csr_array:
     return sp.vstack([sp.kron(rows[[row]], rows[[row]]) for row in range(rows.shape[0])], "csr")
 
 
-def _solve_round(program: "cp.Problem", inner_solver: str, settings: dict[str, Any]) -> None:
-    """The steps of ``program.solve``, which would report as a failure the Ctrl-C that SCS has caught."""
+def _solve_round(
+    program: "cp.Problem", inner_solver: str, settings: dict[str, Any], last_round: dict[str, Any]
+) -> None:
+    """The steps of ``program.solve``, going on from ``last_round``, which is updated.
+
+    ``program.solve`` would report as a failure the Ctrl-C that SCS has caught, and would start cold after
+    any round that has not converged.
+    """
     data, chain, inverse_data = program.get_problem_data(inner_solver, solver_opts=settings)
-    result = chain.solve_via_data(program, data, warm_start=True, solver_opts=settings)
-    if inner_solver == "SCS" and result["info"]["status_val"] == _SCS_INTERRUPTED:
-        raise KeyboardInterrupt
+    result = chain.solver.solve_via_data(
+        data, warm_start=True, verbose=False, solver_opts=settings, solver_cache=last_round
+    )
+    if inner_solver == "SCS":
+        if result["info"]["status_val"] == _SCS_INTERRUPTED:
+            raise KeyboardInterrupt
+        if all(np.isfinite(result[part]).all() for part in "xys"):
+            last_round[inner_solver] = result
     with warnings.catch_warnings():
         # The certificate judges accuracy, not the inner solver.
         warnings.filterwarnings("ignore", "Solution may be inaccurate")

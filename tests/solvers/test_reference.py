@@ -7,6 +7,7 @@ import pytest
 
 from sdpca import Graph, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
+from sdpca_solvers import reference
 
 
 @pytest.mark.parametrize(("n_nodes", "inner_solver"), [(5000, "SCS"), (200, "CLARABEL")])
@@ -42,3 +43,12 @@ def test_ctrl_c_inside_scs_cancels():
     solution = unfold(graph, solver="cvxpy", tol=1e-12, callback=interrupt_the_next_round)
     assert solution.status == "cancelled"
     assert solution.lower_bound > 0
+
+
+def test_each_round_of_scs_goes_on_from_the_last(monkeypatch):
+    monkeypatch.setattr(reference, "_SCS_STEPS_A_ROUND", 100)
+    gaps = []
+    graph = neighbor_graph(swiss_roll(30)[0], 6)
+    solution = unfold(graph, solver="cvxpy", callback=lambda progress: gaps.append(progress.gap))
+    assert gaps[0] > 1e-2
+    assert solution.status == "solved"
