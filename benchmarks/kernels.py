@@ -49,7 +49,7 @@ def kpca() -> None:
     train, test, y_train, y_test = load("usps")
     everything = np.concatenate([train, test])
     bandwidth = median_bandwidth(everything)
-    # The ratio that keeps a sixth. Asking for that many centres includes a search for it.
+    # A sixth can be asked for in two ways: by the ratio that keeps it, or by number.
     ell = min(
         np.arange(1.3, 2, 0.05),
         key=lambda ell: abs(len(reduce_set(everything, bandwidth, ell=ell).centers) - len(everything) / 6),
