@@ -7,25 +7,15 @@ The graphs are read from `instances/` beside the folder named by SDPCA_DATA.
 
 import sys
 
-from measuring import instances_folder, judge, measure, report, stored_graph, timed_csdp, timed_unfold
-from peers import PEERS
+from measuring import instances_folder, judge, measure, race_csdp, report, stored_graph, timed_unfold
 
 
 def newton() -> None:
     graph = stored_graph("roll1000")
     for tol in (1e-3, 1e-6):
-        ours = measure(
-            f"barrier, roll1000, tol {tol:g}", timed_unfold, graph, {"solver": "barrier", "tol": tol}
-        )
-        if not PEERS["csdp"].is_installed:
-            print("CSDP skipped: the program csdp is not installed.")
-            continue
-        peer = measure(f"CSDP, roll1000, tol {tol:g}", timed_csdp, graph, tol)
-        if peer.solution.startswith("solved"):
-            ratio = peer.seconds / ours.seconds
-            judge(ours, f"{ratio:.1f} times faster", "2", ratio >= 2)
-        else:
-            print("    CSDP missed the tolerance, so the times are not at equal accuracy.")
+        name = f"roll1000, tol {tol:g}"
+        ours = measure(f"barrier, {name}", timed_unfold, graph, {"solver": "barrier", "tol": tol})
+        race_csdp(ours, name, graph, tol, speedup=2)
 
 
 def conjugate_gradients() -> None:

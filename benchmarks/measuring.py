@@ -23,6 +23,10 @@ class Measurement(NamedTuple):
     solution: str
     bounds: tuple[float, float] = (np.nan, np.nan)
 
+    @property
+    def is_solved(self) -> bool:
+        return self.solution.startswith("solved")
+
 
 def time_calls(call: Callable[[], Any], repeats: int) -> Measurement:
     times = []
@@ -49,7 +53,7 @@ def measure(title: str, case: Callable[..., Measurement], *arguments: Any) -> Me
 
 
 def judge(ours: Measurement, figure: str, target: str, is_met: bool) -> None:
-    report(figure, target, is_met and ours.solution.startswith("solved"))
+    report(figure, target, is_met and ours.is_solved)
 
 
 def report(figure: str, target: str, is_met: bool) -> None:
@@ -69,6 +73,21 @@ def timed_csdp(graph: sdpca.Graph, tol: float) -> Measurement:
 
     solution = solve_with_peer("csdp", graph, tol)
     return Measurement(solution.seconds, np.nan, describe(solution))
+
+
+def race_csdp(ours: Measurement, name: str, graph: sdpca.Graph, tol: float, speedup: float) -> None:
+    """Judge ``ours`` by CSDP's time to the same gap."""
+    from peers import PEERS
+
+    if not PEERS["csdp"].is_installed:
+        print("CSDP skipped: the program csdp is not installed.")
+        return
+    peer = measure(f"CSDP, {name}", timed_csdp, graph, tol)
+    if not peer.is_solved:
+        print("    CSDP missed the tolerance, so the times are not at equal accuracy.")
+        return
+    ratio = peer.seconds / ours.seconds
+    judge(ours, f"{ratio:.1f} times faster", f"{speedup:g}", ratio >= speedup)
 
 
 def instances_folder() -> Path | None:

@@ -11,9 +11,9 @@ from measuring import (
     instances_folder,
     judge,
     measure,
+    race_csdp,
     stored_graph,
     time_calls,
-    timed_csdp,
     timed_unfold,
 )
 
@@ -37,16 +37,9 @@ def mvu_fit(n_points: int, repeats: int) -> Measurement:
 
 
 def main() -> None:
-    from peers import PEERS
-
-    if PEERS["csdp"].is_installed:
-        graph = sdpca.neighbor_graph(swiss_roll(1000)[0])
-        csdp = measure("CSDP, roll of 1,000", timed_csdp, graph, TOL)
-        ours = measure("unfold, roll of 1,000", timed_unfold, graph, {"tol": TOL}, 9)
-        ratio = csdp.seconds / ours.seconds
-        judge(ours, f"{ratio:.0f} times faster", "300", ratio >= 300)
-    else:
-        print("CSDP skipped: the program csdp is not installed.")
+    graph = sdpca.neighbor_graph(swiss_roll(1000)[0])
+    ours = measure("unfold, roll of 1,000", timed_unfold, graph, {"tol": TOL}, 9)
+    race_csdp(ours, "roll of 1,000", graph, TOL, speedup=300)
 
     isomap = measure("Isomap.fit, roll of 10,000", isomap_fit, 10_000)
     ours = measure("MVU.fit, roll of 10,000", mvu_fit, 10_000, 3)
