@@ -9,6 +9,7 @@ from sdpca_solvers.lowrank import rank, start
 from sdpca_solvers.lowrank.equality import solve_band
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.search import Search
+from sdpca_solvers.lowrank.warm import warm_iterate
 from sdpca_solvers.options import check_choice, check_count
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
@@ -68,4 +69,4 @@ class LowRank:
         if warm_start is None:
             layout = start.shortest_path_layout(problem, self.rank and min(self.rank, max_rank), run.rng)
             return start.cold_iterate(problem, layout[:, :max_rank])
-        return start.warm_iterate(run, warm_start, max_rank)
+        return warm_iterate(run, warm_start, max_rank)
