@@ -4,6 +4,7 @@ from sdpca.kernels.bandwidth import adaptive_bandwidths, likelihood_bandwidth, m
 from sdpca.kernels.density import knn_log_density, parzen_log_density
 from sdpca.kernels.diffusion import DiffusionMap, ReducedSetDiffusionMap
 from sdpca.kernels.gaussian_process import ReducedSetGPR
+from sdpca.kernels.hebbian import HebbianPCA
 from sdpca.kernels.hermite import fast_gauss_transform
 from sdpca.kernels.nystrom import NystromKPCA
 from sdpca.kernels.pca import KernelPCA
@@ -14,6 +15,7 @@ from sdpca.kernels.validation import KernelWarning
 
 __all__ = [
     "DiffusionMap",
+    "HebbianPCA",
     "KernelPCA",
     "KernelSum",
     "KernelWarning",

@@ -1,6 +1,7 @@
 """`MVU` and `SDPCA`, the scikit-learn estimators."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partialmethod
 from typing import Any, Literal, Self
 from warnings import warn
@@ -9,17 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from sdpca.graph import neighbor_graph
+from sdpca.graph import Graph, neighbor_graph
 from sdpca.unfolding.axes import check_n_components, leading_axes
+from sdpca.unfolding.carrying import carried_over, steadied
 from sdpca.unfolding.placement import DistancePlacer, PointPlacer
 from sdpca.unfolding.pruning import Unfolding, unfold_pruned
 from sdpca.unfolding.solve import check_options, make_solver, unfold
 from sdpca_solvers import Callback, Solution, Status
+from sdpca_solvers.rollback import unchanged_on_failure
 from sdpca_solvers.versioning import current_state, versioned_state
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
+_ADDED_IN_FORMAT_2 = {"window": None}
+_SEARCH_OPTIONS = ("n_neighbors", "metric", "metric_params", "n_jobs")
 _SOLVING_OPTIONS = (
     "solver",
     "tol",
@@ -30,6 +36,12 @@ _SOLVING_OPTIONS = (
     "random_state",
     "solver_options",
 )
+
+
+def _has_coordinates(model: "MVU") -> bool:
+    if model.metric == "precomputed":
+        raise AttributeError("partial_fit needs coordinates. With precomputed distances, use fit.")
+    return True
 
 
 class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -47,6 +59,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         As for `unfold`. True starts "lowrank" from the previous fit, if that had as many points.
     prune_shortcuts : bool
         Remove the edges that tie distant parts of the data together, and solve again.
+    window : int, optional
+        The most points that `partial_fit` holds; it drops the oldest. `fit` keeps all its rows.
 
     Attributes
     ----------
@@ -54,6 +68,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     eigenvalues_ : array
         The whole spectrum of the learned kernel, descending; padded with zeros to ``n_components_``.
     n_components_ : int
+    n_samples_seen_ : int
+        The rows given to `fit` and to `partial_fit` since, the dropped ones included.
     graph_ : Graph
         One node for each row of X, and none of the removed shortcuts.
     removed_shortcuts_ : tuple of Shortcut
@@ -81,6 +97,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         random_state: int | np.random.Generator | np.random.RandomState | None = 0,
         solver_options: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
+        window: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.n_neighbors = n_neighbors
@@ -98,41 +115,44 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.solver_options = solver_options
         self.n_jobs = n_jobs
+        self.window = window
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Unfold the rows of X. With ``metric="precomputed"``, X is a square matrix of distances."""
-        # Before the neighbour search, which can be long.
-        check_n_components(self.n_components)
-        check_options(self.tol, self.constraints, self.max_shrink, self.time_limit)
-        make_solver(self.solver, self.solver_options)
-        for name in ("cliques", "prune_shortcuts"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        X = self._validate(X, reset=True)
-        search: dict[str, Any] = {
-            "n_neighbors": self.n_neighbors,
-            "metric": self.metric,
-            "metric_params": self.metric_params,
-            "n_jobs": self.n_jobs,
-        }
-        graph = neighbor_graph(X, cliques=self.cliques, **search)
-        options = {name: getattr(self, name) for name in _SOLVING_OPTIONS}
-        options["warm_start"] = self._start(graph.n_nodes)
-        self.graph_, self.solution_, self.removed_shortcuts_ = (
-            unfold_pruned(graph, **options)
-            if self.prune_shortcuts
-            else Unfolding(graph, unfold(graph, **options), ())
-        )
-        solution = self.solution_
-        self.embedding_ = leading_axes(solution, self.n_components)
-        self.n_components_ = self._n_features_out = self.embedding_.shape[1]
-        n_empty = max(self.n_components_ - len(solution.eigenvalues), 0)
-        self.eigenvalues_ = np.pad(solution.eigenvalues, (0, n_empty))
-        self._search = search
-        self._points = None if self.metric == "precomputed" else X.copy()
-        self._prepare_placer()
-        if solution.status is not Status.SOLVED:
-            warn(self._describe_failure(), ConvergenceWarning, stacklevel=2)
+        with unchanged_on_failure(self):
+            self._check_parameters()
+            X = self._validate(X, reset=True)
+            graph = self._graph_of(X)
+            self._store(X, self._unfold(graph, warm_start=self._start(graph.n_nodes)))
+            self.n_samples_seen_ = graph.n_nodes
+            self._warn_if_unsolved()
+        return self
+
+    @available_if(_has_coordinates)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add the rows of X, drop the oldest beyond ``window``, and solve again from the previous answer.
+
+        The graph and the proven gap are those of `fit` on the points now held. The attributes describe
+        those points, oldest first. A call that fails leaves the model as it was.
+        """
+        with unchanged_on_failure(self):
+            self._check_parameters()
+            is_first = not hasattr(self, "embedding_")
+            if not is_first and self._points is None:
+                raise ValueError(
+                    "The model was fitted to distances, so it holds no points to add to. Use fit."
+                )
+            X = self._validate(X, reset=is_first)
+            points = X if is_first else np.concatenate([self._points, X])
+            points = points[-self.window :] if self.window else points
+            graph, n_kept = self._graph_of(points), len(points) - len(X)
+            if n_kept > 0:
+                earlier = self.embedding_[-n_kept:]
+                self._store(points, self._unfold(graph, warm_start=self._carried_start(graph, X)), earlier)
+            else:
+                self._store(points, self._unfold(graph, warm_start=None))
+            self.n_samples_seen_ = len(X) + (0 if is_first else self.n_samples_seen_)
+            self._warn_if_unsolved()
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -146,6 +166,49 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "embedding_")
         return self._placer.place(self._validate(X, reset=False), self.embedding_)
+
+    def _check_parameters(self) -> None:
+        """Before the neighbour search, which can be long."""
+        check_n_components(self.n_components)
+        check_options(self.tol, self.constraints, self.max_shrink, self.time_limit)
+        make_solver(self.solver, self.solver_options)
+        for name in ("cliques", "prune_shortcuts"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if self.window is not None and not (isinstance(self.window, int | np.integer) and self.window > 1):
+            raise ValueError(f"window must be None or a number of points, 2 or more, not {self.window!r}.")
+
+    def _search_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SEARCH_OPTIONS}
+
+    def _graph_of(self, X: Any) -> Graph:
+        return neighbor_graph(X, cliques=self.cliques, **self._search_options())
+
+    def _unfold(self, graph: Graph, **options: Any) -> Unfolding:
+        options = {name: getattr(self, name) for name in _SOLVING_OPTIONS} | options
+        if self.prune_shortcuts:
+            return unfold_pruned(graph, **options)
+        return Unfolding(graph, unfold(graph, **options), ())
+
+    def _store(self, X: Any, unfolding: Unfolding, earlier: np.ndarray | None = None) -> None:
+        """``earlier`` is where the first rows of X lay in the previous embedding."""
+        self.graph_, self.solution_, self.removed_shortcuts_ = unfolding
+        solution = self.solution_
+        if earlier is not None:
+            solution = replace(
+                solution, coordinates=steadied(solution.coordinates, solution.eigenvalues, earlier)
+            )
+        self.embedding_ = leading_axes(solution, self.n_components)
+        self.n_components_ = self._n_features_out = self.embedding_.shape[1]
+        n_empty = max(self.n_components_ - len(solution.eigenvalues), 0)
+        self.eigenvalues_ = np.pad(solution.eigenvalues, (0, n_empty))
+        self._search = self._search_options()
+        self._points = None if self.metric == "precomputed" else X.copy()
+        self._prepare_placer()
+
+    def _warn_if_unsolved(self) -> None:
+        if self.solution_.status is not Status.SOLVED:
+            warn(self._describe_failure(), ConvergenceWarning, stacklevel=3)
 
     def _describe_failure(self) -> str:
         solution = self.solution_
@@ -174,8 +237,17 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         previous = getattr(self, "solution_", None) if self.warm_start else None
         if previous is None or len(previous.coordinates) != n_nodes:
             return None
-        solver = previous.solver if self.solver == "auto" else self.solver
-        return previous if solver == "lowrank" else None
+        return previous if self._can_resume() else None
+
+    def _can_resume(self) -> bool:
+        return (self.solution_.solver if self.solver == "auto" else self.solver) == "lowrank"
+
+    def _carried_start(self, graph: Graph, added: np.ndarray) -> Solution | None:
+        # The new graph has the shortcuts again, and an answer without them is far from feasible.
+        if not self._can_resume() or self.removed_shortcuts_:
+            return None
+        places = self._placer.place(added, self.solution_.coordinates)
+        return carried_over(self.graph_, self.solution_, graph, places)
 
     def _prepare_placer(self) -> None:
         self._placer: PointPlacer | DistancePlacer
@@ -196,8 +268,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return versioned_state(state, _PICKLE_VERSION)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
+        self.__dict__.update(_ADDED_IN_FORMAT_2 | current_state(stored, _PICKLE_VERSION, type(self).__name__))
         if hasattr(self, "embedding_"):
+            self.__dict__.setdefault("n_samples_seen_", len(self.embedding_))
             self._prepare_placer()
 
 
