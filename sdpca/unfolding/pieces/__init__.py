@@ -1,0 +1,1 @@
+"""Approximate unfolding piece by piece. The estimators are in `decomposition` and `ensemble`."""

@@ -1,0 +1,201 @@
+"""What the two estimators share: from domains to one aligned atlas, and the plumbing of an estimator."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+from warnings import warn
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sdpca.neighbors.metrics import METRICS
+from sdpca.neighbors.threads import count_threads
+from sdpca.neighbors.validation import as_n_neighbors
+from sdpca.parallel import map_tasks
+from sdpca.unfolding.axes import AUTO_VARIANCE_SHARE, check_n_components, with_fixed_signs
+from sdpca.unfolding.pieces.alignment import Anchors
+from sdpca.unfolding.pieces.atlas import Atlas
+from sdpca.unfolding.pieces.charts import MAX_AXES, Chart, Piece, chart_piece, cut_piece
+from sdpca.unfolding.pieces.cloud import Cloud
+from sdpca.unfolding.pieces.coarse import coarse_graph
+from sdpca.unfolding.pieces.domains import Domain
+from sdpca.unfolding.pieces.projection import Projector
+from sdpca.unfolding.solve import check_options
+from sdpca_solvers.options import check_choice
+from sdpca_solvers.versioning import current_state, versioned_state
+
+_PICKLE_VERSION = 1
+# The coarse sample is at most this share of the points, or it would be the exact problem under another name.
+_MAX_COARSE_SHARE = 0.25
+_MAX_DISAGREEMENT = 0.15
+
+# Called with the number of pieces that are embedded, and the number of all.
+PieceCallback = Callable[[int, int], object]
+
+
+class Axes(NamedTuple):
+    centre: np.ndarray
+    rotation: np.ndarray
+
+    def __call__(self, places: np.ndarray) -> np.ndarray:
+        return (places - self.centre) @ self.rotation
+
+
+class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Stored attributes must be plain data, so that a pickle names no inner class."""
+
+    n_components: int | Literal["auto"]
+    n_neighbors: int
+    n_coarse: int
+    tol: float
+    metric: str
+    metric_params: Mapping[str, Any] | None
+    callback: PieceCallback | None
+    n_jobs: int | None
+    scheduler: str | None
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        return self.fit(X).embedding_.copy()
+
+    def _check_shared_options(self) -> None:
+        check_n_components(self.n_components)
+        as_n_neighbors(self.n_neighbors)
+        check_options(self.tol, "inequality", 0, None)
+        check_choice("metric", self.metric, METRICS)
+        count_threads(self.n_jobs)
+        if not (isinstance(self.n_coarse, int | np.integer) and self.n_coarse >= 0):
+            raise ValueError(f"n_coarse must be a whole number, 0 or more, not {self.n_coarse!r}.")
+        if not (self.callback is None or callable(self.callback)):
+            raise ValueError(f"callback must be a function or None, not {self.callback!r}.")
+
+    def _check_piece_size(self, name: str) -> None:
+        size = getattr(self, name)
+        if not (isinstance(size, int | np.integer) and size > self.n_neighbors):
+            raise ValueError(f"{name} must be an integer above n_neighbors={self.n_neighbors}, not {size!r}.")
+
+    def _cloud(self, X: np.ndarray) -> Cloud:
+        if self.n_neighbors >= len(X):
+            warn(
+                f"n_neighbors is {self.n_neighbors}, but each row has only {len(X) - 1} others, so all of "
+                "them are used.",
+                stacklevel=3,
+            )
+        return Cloud.of(X, self.n_neighbors, self.metric, self.metric_params, self.n_jobs)
+
+    def _chart_domains(
+        self,
+        X: np.ndarray,
+        cloud: Cloud,
+        domains: list[Domain],
+        embedder: Any,
+        n_coarse: int,
+        rng: np.random.Generator,
+    ) -> tuple[Atlas, Anchors | None]:
+        n_coarse = min(n_coarse, int(_MAX_COARSE_SHARE * cloud.n_nodes))
+        has_anchors = embedder is None and len(domains) > 1 and n_coarse > self.n_neighbors
+        sample = np.sort(rng.choice(cloud.n_nodes, n_coarse, replace=False))
+        seeds = rng.integers(1, 2**31, size=len(domains) + has_anchors).tolist()
+        n_wanted = 1 if self.n_components == "auto" else self.n_components
+
+        def pieces() -> Iterator[Piece]:
+            # The largest task goes first, so that no worker is left to finish it alone.
+            if has_anchors:
+                yield Piece(*coarse_graph(cloud, sample, self.n_neighbors), sample[:0], None)
+            first_rows = None if embedder is None else cloud.first_rows()
+            for nodes, _ in domains:
+                yield cut_piece(cloud, nodes, None if first_rows is None else X[first_rows[nodes]])
+
+        tasks = (
+            (piece, embedder, self.tol, max(n_wanted, MAX_AXES), seed)
+            for piece, seed in zip(pieces(), seeds, strict=True)
+        )
+        charts: list[Chart] = []
+        report = self.callback or (lambda n_done, n_pieces: None)
+        report(0, len(seeds))
+        n_jobs = self.n_jobs if len(seeds) > 1 else 1
+        for chart in map_tasks(chart_piece, tasks, n_jobs=n_jobs, scheduler=self.scheduler):
+            charts.append(chart)
+            report(len(charts), len(seeds))
+        self._pass_on_warnings(charts)
+        anchors = Anchors(sample, charts.pop(0).coordinates) if has_anchors else None
+        coordinates = [chart.coordinates for chart in charts]
+        if embedder is None:
+            shapes = [coordinates] if anchors is None else [coordinates, [anchors.places]]
+            n_axes = max(n_wanted, *map(_axes_needed, shapes))
+        elif (n_axes := max(places.shape[1] for places in coordinates)) < n_wanted:
+            raise ValueError(
+                f"n_components is {n_wanted}, but the embedder gives {n_axes}. Raise its own n_components."
+            )
+        nodes, trust = [domain.nodes for domain in domains], [chart.trust for chart in charts]
+        return Atlas(cloud.n_nodes, n_axes, nodes, coordinates, trust), anchors
+
+    def _pass_on_warnings(self, charts: list[Chart]) -> None:
+        # One of each kind: a hundred domains would say much the same.
+        for category, message in dict(found for chart in charts[::-1] for found in chart.warnings).items():
+            warn(f"In a piece of the data: {message}", category, stacklevel=4)
+        if n_unsolved := sum(not chart.is_solved for chart in charts):
+            warn(
+                f"{n_unsolved} of {len(charts)} pieces were not solved to tol={self.tol:g}. Their best "
+                "embeddings were used. Raise tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _judge_agreement(self, atlas: Atlas, maps: np.ndarray, spread: np.ndarray, size_name: str) -> None:
+        self.disagreement_ = atlas.disagreement(maps, spread)
+        if self.disagreement_ > _MAX_DISAGREEMENT:
+            warn(
+                f"The pieces disagree by {self.disagreement_:.0%} of their size where they overlap, so the "
+                "embedding may be far from the exact one. The data may not lie on a manifold of few "
+                f"dimensions. Raise {size_name}, or use MVU.",
+                stacklevel=3,
+            )
+
+    def _keep_embedding(self, X: np.ndarray, cloud: Cloud, places: np.ndarray) -> Axes:
+        """Store the places' leading principal axes, in the data's units. Returns the map that makes them."""
+        centre = cloud.mass @ places / len(X)
+        centred = places - centre
+        variances, rotation = np.linalg.eigh((centred.T * cloud.mass) @ centred)
+        variances, rotation = np.maximum(variances[::-1], 0), rotation[:, ::-1]
+        n_kept = _axes_holding(variances) if self.n_components == "auto" else self.n_components
+        turned = centred @ rotation[:, :n_kept]
+        signs = np.where(np.sum(with_fixed_signs(turned) * turned, axis=0) < 0, -cloud.unit, cloud.unit)
+        turned *= signs
+        self.embedding_ = turned[cloud.node_of_row]
+        self.eigenvalues_ = variances * cloud.unit**2
+        self.n_components_ = self._n_features_out = n_kept
+        self._points, self._distinct_rows = X.copy(), cloud.first_rows()
+        self._search = {name: getattr(self, name) for name in ("n_neighbors", "metric", "metric_params")}
+        self._projectors: list[Projector] = []
+        return Axes(centre, rotation[:, :n_kept] * signs)
+
+    def _projector_for(self, X: Any) -> tuple[Projector, np.ndarray]:
+        """It is built when first needed, since its tree would add to the peak memory of a fit."""
+        check_is_fitted(self, "embedding_")
+        X = validate_data(self, X, reset=False, dtype=np.float64, order="C")
+        if not self._projectors:
+            projector = Projector(self._points, self._distinct_rows, n_jobs=self.n_jobs, **self._search)
+            self._projectors.append(projector)
+        return self._projectors[0], X
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_projectors"}
+        return versioned_state(state, _PICKLE_VERSION)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
+        if hasattr(self, "embedding_"):
+            self._projectors = []
+
+
+def _axes_needed(charts: list[np.ndarray]) -> int:
+    variances = np.zeros(max(places.shape[1] for places in charts))
+    for places in charts:
+        variances[: places.shape[1]] += np.sum(places**2, axis=0)
+    return _axes_holding(variances)
+
+
+def _axes_holding(variances: np.ndarray) -> int:
+    held = np.cumsum(variances)
+    return int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1

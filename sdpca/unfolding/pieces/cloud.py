@@ -1,0 +1,62 @@
+"""The data as the pieces see it: distinct points, their graph, and how often each occurs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sdpca.graph.point_space import PointSpace
+from sdpca.neighbors.distances import measure_pairs
+from sdpca.neighbors.metrics import Metric
+from sdpca.unfolding.pieces.adjacency import Adjacency, neighbor_adjacency
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Lengths are in multiples of ``unit``, so that nothing later depends on the scale of the data."""
+
+    points: np.ndarray  # as mapped by the metric
+    metric: Metric
+    adjacency: Adjacency
+    radii: np.ndarray  # of each point's neighbourhood, in the units of the points
+    node_of_row: np.ndarray
+    mass: np.ndarray
+    spacing: float  # the typical radius
+
+    @classmethod
+    def of(
+        cls,
+        X: np.ndarray,
+        n_neighbors: int,
+        metric: str,
+        metric_params: Mapping[str, Any] | None,
+        n_jobs: int | None,
+    ) -> Self:
+        space = PointSpace(X, metric, metric_params, n_jobs)
+        adjacency, radii = neighbor_adjacency(space, n_neighbors)
+        is_first = space.first_copies == np.arange(len(X))
+        node_of_row = (np.cumsum(is_first, dtype=np.int32) - 1)[space.first_copies]
+        mass = np.bincount(node_of_row).astype(np.int32)
+        points = space.points
+        if is_first.all() and np.array_equal(points, X):
+            points = X  # One copy fewer to hold.
+        spacing = float(np.median(radii) or radii.max() or 1)
+        return cls(points, space.metric, adjacency, radii, node_of_row, mass, spacing)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.points)
+
+    @property
+    def unit(self) -> float:
+        return self.spacing * self.metric.unit
+
+    def lengths(self, pairs: np.ndarray) -> np.ndarray:
+        lengths = np.empty(len(pairs))
+        measure_pairs(self.points, np.ascontiguousarray(pairs, dtype=np.int64), self.metric.p, lengths)
+        return lengths / self.spacing
+
+    def first_rows(self) -> np.ndarray:
+        """The first row of X at each node."""
+        return np.unique(self.node_of_row, return_index=True)[1]

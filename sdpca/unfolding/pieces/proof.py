@@ -1,0 +1,43 @@
+"""A proven gap for an embedding that no solver made, and that therefore comes without multipliers."""
+
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+
+from sdpca.graph import Graph
+from sdpca.graph.merging import merge
+from sdpca.unfolding.axes import with_fixed_signs
+from sdpca_solvers import Solution, Status
+from sdpca_solvers.linalg.threads import sparse_threading
+from sdpca_solvers.run import Run
+
+_ROUNDS = 12
+_FLOOR = 0.003
+
+
+def certified(graph: Graph, coordinates: np.ndarray, tol: float, rng: np.random.Generator) -> Solution:
+    """The coordinates, which are not improved, with the best upper bound that a few reweightings prove."""
+    merged = merge(graph)
+    run = Run(merged.problem, tol=tol, time_limit=None, callback=None, rng=rng, started=perf_counter())
+    run.offer_coordinates(merged.restrict(coordinates, None).coordinates)
+    with sparse_threading():
+        solution = merged.expand(run.execute("decomposition", _offer_weights))
+    return replace(solution, coordinates=with_fixed_signs(solution.coordinates))
+
+
+def _offer_weights(run: Run) -> Status:
+    """Take the weights as springs under the objective's outward pull, and stiffen those that give most.
+
+    At the optimum the springs hold the embedding itself, and every one that bears a load is just taut.
+    """
+    problem, places = run.problem, run.embedding.coordinates
+    if not places.any():
+        return Status.STALLED
+    weights = (problem.stretches(places) ** 8 + _FLOOR) / np.maximum(problem.lengths, problem.lengths.mean())
+    for _ in range(_ROUNDS):
+        weights *= run.embedding.variance / problem.cost(weights)
+        held = run.spectrum.preconditioner(weights)(problem.mass[:, None] * places)
+        weights *= problem.stretches(held) + _FLOOR
+    run.offer_weights(weights)
+    return Status.MAX_ITER
