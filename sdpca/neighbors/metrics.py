@@ -22,7 +22,7 @@ _PARAMETERS: dict[str, tuple[str, ...]] = {
 }
 METRICS = tuple(_PARAMETERS)
 # Coordinates up to this size can be squared and summed without overflow.
-_LARGEST = 1e145
+LARGEST = 1e145
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Metric:
     origin: np.ndarray | None = None
     whitening: np.ndarray | None = None
 
-    def map(self, points: np.ndarray, name: str) -> np.ndarray:
+    def map(self, points: np.ndarray, name: str, first_row: int = 0) -> np.ndarray:
         if self.name == "cosine":
-            return _unit_vectors(points, name)
+            return _unit_vectors(points, name, first_row)
         if self.whitening is not None:
             shifted, points = points - self.origin, np.zeros((len(points), self.whitening.shape[1]))
             _multiply(shifted, self.whitening, points)
-        if not _magnitude(points) <= _LARGEST * self.unit:
+        if not _magnitude(points) <= LARGEST * self.unit:
             raise ValueError(
                 f"The values in {name} are too large to measure distances between. Rescale them."
             )
@@ -79,12 +79,12 @@ def _magnitude(points: np.ndarray) -> float:
     return float(max(points.max(initial=0), -points.min(initial=0)))
 
 
-def _unit_vectors(points: np.ndarray, name: str) -> np.ndarray:
+def _unit_vectors(points: np.ndarray, name: str, first_row: int) -> np.ndarray:
     largest = np.abs(points).max(axis=1, keepdims=True)
     if not largest.all():
         raise ValueError(
-            f"Row {np.argmin(largest)} of {name} is all zeros, so it has no direction for the cosine metric. "
-            "Remove it or choose another metric."
+            f"Row {first_row + np.argmin(largest)} of {name} is all zeros, so it has no direction for the "
+            "cosine metric. Remove it or choose another metric."
         )
     points = points / largest
     return points / np.linalg.norm(points, axis=1, keepdims=True)

@@ -58,7 +58,7 @@ def nearest_neighbors(
         X, metric, metric_params, algorithm=algorithm, tree=tree, split=split, n_jobs=n_jobs
     )
     lengths, indices = index.nearest(n_neighbors, queries, groups, query_groups)
-    return _cosine_distances(lengths) if metric == "cosine" else lengths, indices
+    return cosine_distances(lengths) if metric == "cosine" else lengths, indices
 
 
 def radius_neighbors(
@@ -90,12 +90,12 @@ def radius_neighbors(
     )
     reach = _longest_chord(radius) if metric == "cosine" else radius
     lengths, indices, offsets = index.within(reach, queries, groups, query_groups)
-    distances = _cosine_distances(lengths) if metric == "cosine" else lengths
+    distances = cosine_distances(lengths) if metric == "cosine" else lengths
     rows = [slice(start, stop) for start, stop in pairwise(offsets.tolist())]
     return [distances[row] for row in rows], [indices[row] for row in rows]
 
 
-def _cosine_distances(chords: np.ndarray) -> np.ndarray:
+def cosine_distances(chords: np.ndarray) -> np.ndarray:
     # Unlike 1 − u·v, this stays accurate for small angles.
     return np.minimum(chords * chords / 2, 2)
 
@@ -107,4 +107,4 @@ def _longest_chord(radius: float) -> float:
     # The square root is off by at most a unit in the last place.
     root = np.sqrt(2 * radius)
     chords = np.array([np.nextafter(root, 0), root, np.nextafter(root, np.inf)])
-    return float(chords[_cosine_distances(chords) <= radius].max(initial=0))
+    return float(chords[cosine_distances(chords) <= radius].max(initial=0))

@@ -23,7 +23,7 @@ LEAF_SIZE = 32
 
 # Building a tree costs about as much as this many naive queries.
 _QUERIES_WORTH_A_TREE = 32
-_N_PROBES = 16
+N_PROBES = 16
 # OpenBLAS as shipped in wheels has buffers for this many callers at once.
 _MAX_BLAS_CALLERS = 64
 
@@ -36,7 +36,7 @@ class Queries(NamedTuple):
     reference_groups: np.ndarray
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     algorithm: str
     queries: Tree
     references: Tree
@@ -82,12 +82,12 @@ class Searcher:
         if len(queries.points) == 0:
             return np.empty((0, k)), np.empty((0, k), dtype=np.int64)
 
-        def start_rule(plan: _Plan, rows: slice) -> Nearest:
+        def start_rule(plan: Plan, rows: slice) -> Nearest:
             return Nearest.start(k, plan.exclusion, plan.queries, None if limits is None else limits[rows])
 
         plan = self._plan(queries, start_rule)
         rule = start_rule(plan, slice(None))
-        self._run(plan, rule)
+        run_plan(plan, rule, count_threads(self.n_jobs))
         if k > MAX_SORTED:
             self._sort(rule.distances, rule.indices, np.arange(len(queries.points) + 1) * k)
         return rule.distances.reshape(-1, k), rule.indices.reshape(-1, k)
@@ -98,26 +98,26 @@ class Searcher:
         if len(queries.points) == 0:
             return np.empty(0), np.empty(0, dtype=np.int64), offsets
 
-        def start_counting(plan: _Plan, rows: slice) -> Within:
+        def start_counting(plan: Plan, rows: slice) -> Within:
             return Within.start(
                 radius, plan.exclusion, np.zeros(len(plan.queries.points) + 1, dtype=np.int64)
             )
 
         plan = self._plan(queries, start_counting)
         counting = start_counting(plan, slice(None))
-        self._run(plan, counting)
+        run_plan(plan, counting, count_threads(self.n_jobs))
         np.cumsum(counting.cursors, out=offsets[1:])
         storing = Within.start(radius, plan.exclusion, offsets)
         if offsets[-1]:
-            self._run(plan, storing)
+            run_plan(plan, storing, count_threads(self.n_jobs))
             self._sort(storing.distances, storing.indices, offsets)
         return storing.distances, storing.indices, offsets
 
-    def _plan(self, queries: Queries, start_rule: Callable[[_Plan, slice], Rule]) -> _Plan:
+    def _plan(self, queries: Queries, start_rule: Callable[[Plan, slice], Rule]) -> Plan:
         algorithm = self._choose(queries, start_rule) if self.algorithm == "auto" else self.algorithm
         return self._arrange(algorithm, queries)
 
-    def _choose(self, queries: Queries, start_rule: Callable[[_Plan, slice], Rule]) -> str:
+    def _choose(self, queries: Queries, start_rule: Callable[[Plan, slice], Rule]) -> str:
         """The algorithm likely to be fastest, judged by counted work so that it is the same on every run."""
         n_queries, (n_points, n_features) = len(queries.points), self.points.shape
         self._n_queries_served += n_queries
@@ -129,16 +129,13 @@ class Searcher:
         if self.p != 2 or n_features <= 3 or n_queries * n_points * n_features < 2e7:
             return best_tree
         # How well a tree prunes depends on the intrinsic dimension, which only trying it reveals.
-        rows = slice(None, None, 1 + n_queries // _N_PROBES)
+        rows = slice(None, None, 1 + n_queries // N_PROBES)
         probes = Queries(queries.points[rows], queries.groups[rows], queries.reference_groups)
         plan = self._arrange("single_tree", probes)
-        work = _walk_single_tree(start_rule(plan, rows), plan, 0) / len(probes.points)
-        # Nanoseconds a query on one core. Only their ratio matters.
-        tree_time = work * (5 + 0.55 * n_features)
-        blocked_time = n_points * (0.15 + n_features * (0.025 + 0.5 / min(n_queries, BLOCK_SIZE)))
-        return best_tree if tree_time < blocked_time else "blocked"
+        work = walk_single_tree(start_rule(plan, rows), plan, 0) / len(probes.points)
+        return "blocked" if blocked_advantage(work, n_queries, n_points, n_features) >= 0 else best_tree
 
-    def _arrange(self, algorithm: str, queries: Queries) -> _Plan:
+    def _arrange(self, algorithm: str, queries: Queries) -> Plan:
         if algorithm == "blocked":
             layout = ("kd", "median", BLOCK_SIZE)
         else:
@@ -153,19 +150,7 @@ class Searcher:
         else:
             query_tree = build_tree(queries.points, self.p, *layout)
         exclusion = exclude_groups(query_tree, queries.groups, references, queries.reference_groups)
-        return _Plan(algorithm, query_tree, references, exclusion)
-
-    def _run(self, plan: _Plan, rule: Rule) -> None:
-        n_threads = count_threads(self.n_jobs)
-        if plan.algorithm == "blocked":
-            search = BlockedSearch(rule, plan.queries, plan.references)
-            with threadpool_limits(1, "blas"):
-                run_tasks(search, subtrees(plan.queries, BLOCK_SIZE), min(n_threads, _MAX_BLAS_CALLERS))
-            return
-        walk = _walk_dual_tree if plan.algorithm == "dual_tree" else _walk_single_tree
-        # Enough tasks to balance the threads and answer Ctrl-C, but each worth the cost of a call.
-        task_size = int(np.clip(len(plan.queries.points) // (8 * n_threads), 128, 4096))
-        run_tasks(lambda node: walk(rule, plan, node), subtrees(plan.queries, task_size), n_threads)
+        return Plan(algorithm, query_tree, references, exclusion)
 
     def _sort(self, distances: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> None:
         step = 256
@@ -173,11 +158,30 @@ class Searcher:
         run_tasks(lambda part: sort_rows(distances, indices, part), tasks, count_threads(self.n_jobs))
 
 
-def _walk_single_tree(rule: Rule, plan: _Plan, query_root: int) -> int:
+def blocked_advantage(work: float, n_queries: int, n_points: int, n_features: int) -> float:
+    """Roughly the nanoseconds a query that the blocked search saves over a tree that does `work` for each."""
+    tree_time = work * (5 + 0.55 * n_features)
+    return tree_time - n_points * (0.15 + n_features * (0.025 + 0.5 / min(n_queries, BLOCK_SIZE)))
+
+
+def run_plan(plan: Plan, rule: Rule, n_threads: int) -> None:
+    """Apply a rule to all the queries."""
+    if plan.algorithm == "blocked":
+        search = BlockedSearch(rule, plan.queries, plan.references)
+        with threadpool_limits(1, "blas"):
+            run_tasks(search, subtrees(plan.queries, BLOCK_SIZE), min(n_threads, _MAX_BLAS_CALLERS))
+        return
+    walk = _walk_dual_tree if plan.algorithm == "dual_tree" else walk_single_tree
+    # Enough tasks to balance the threads and answer Ctrl-C, but each worth the cost of a call.
+    task_size = int(np.clip(len(plan.queries.points) // (8 * n_threads), 128, 4096))
+    run_tasks(lambda node: walk(rule, plan, node), subtrees(plan.queries, task_size), n_threads)
+
+
+def walk_single_tree(rule: Rule, plan: Plan, query_root: int) -> int:
     stack = np.empty(STACK_SIZE, dtype=np.int64), np.empty(STACK_SIZE)
     return single_tree(rule, plan.queries, query_root, plan.references, *stack)
 
 
-def _walk_dual_tree(rule: Rule, plan: _Plan, query_root: int) -> None:
+def _walk_dual_tree(rule: Rule, plan: Plan, query_root: int) -> None:
     stack = np.empty((STACK_SIZE, 2), dtype=np.int64), np.empty(STACK_SIZE)
     dual_tree(rule, plan.queries, query_root, plan.references, *stack)

@@ -61,7 +61,7 @@ def single_tree(
                 if far:
                     gap = point_gap(queries, query, references, near)
                     far_gap = point_gap(queries, query, references, far)
-                    if _comes_first(references, far, far_gap, near, gap):
+                    if comes_first(references, far, far_gap, near, gap):
                         near, far, gap, far_gap = far, near, far_gap, gap
                     nodes[depth], gaps[depth] = far, far_gap
                     depth += 1
@@ -109,7 +109,7 @@ def dual_tree(
                     pairs[depth + 1, 0], pairs[depth + 1, 1] = query_node, node + 1
                 for entry in range(depth, depth + 2):
                     gaps[entry] = node_gap(queries, pairs[entry, 0], references, pairs[entry, 1])
-                if not splits_queries and _comes_first(
+                if not splits_queries and comes_first(
                     references, pairs[depth, 1], gaps[depth], node + 1, gaps[depth + 1]
                 ):
                     gaps[depth], gaps[depth + 1] = gaps[depth + 1], gaps[depth]
@@ -123,6 +123,6 @@ def dual_tree(
 
 
 @inline
-def _comes_first(tree: Tree, node: int, gap: float, other_node: int, other_gap: float) -> bool:
+def comes_first(tree: Tree, node: int, gap: float, other_node: int, other_gap: float) -> bool:
     # Among copies of one point every gap is the same, and the lowest indices are the ones that will be kept.
     return precedes(gap, tree.lowest_index[node], other_gap, tree.lowest_index[other_node])

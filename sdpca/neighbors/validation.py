@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
-def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
-    """Finite float64 rows in C order. The result may be the caller's own array, so do not write to it."""
+def as_matrix(values: ArrayLike, name: str, first_row: int = 0) -> np.ndarray:
+    """Finite float64 rows in C order. The result may be the caller's own array, so do not write to it.
+
+    Messages number the rows from `first_row`.
+    """
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but points must be dense. Convert it with .toarray().")
     if np.ma.is_masked(values):
@@ -29,7 +32,9 @@ def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
     if not finite.all():
         row, column = divmod(int(np.argmin(finite)), matrix.shape[1])
         value = "NaN" if np.isnan(matrix[row, column]) else matrix[row, column]
-        raise ValueError(f"{name} contains {value} in row {row}, column {column}. Remove or fill it first.")
+        raise ValueError(
+            f"{name} contains {value} in row {first_row + row}, column {column}. Remove or fill it first."
+        )
     return matrix
 
 

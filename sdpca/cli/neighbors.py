@@ -1,0 +1,179 @@
+"""``sdpca neighbors``."""
+
+import math
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from sdpca.cli.monitor import Monitor, monitoring
+from sdpca.cli.options import AsJson, positive, with_suffix_among
+from sdpca.cli.printing import print_json, print_lines, print_note
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from sdpca.io import ReadOptions
+
+_TREE_SUFFIX = ".sdtree"
+_RESULTS_SUFFIX = ".sdnn"
+_DEFAULT_NEIGHBORS = 10
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def _output_path(path: Path | None) -> Path | None:
+    return path and with_suffix_among(path, (".csv", ".tsv", ".npy", _RESULTS_SUFFIX))
+
+
+def _tree_path(path: Path | None) -> Path | None:
+    return path and with_suffix_among(path, (_TREE_SUFFIX,))
+
+
+def neighbors(
+    path: Annotated[
+        Path,
+        Argument(
+            metavar="INPUT", help="Points: .npy of any size, .csv, .tsv, .txt, .npz, .mat, .mtx. Or .sdtree."
+        ),
+    ],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            callback=_output_path,
+            help="The neighbours: .csv, .tsv or .npy in input order, or .sdnn in leaf order.",
+        ),
+    ] = None,
+    n_neighbors: Annotated[
+        int | None,
+        Option("--neighbors", "-k", metavar="N", min=1, help="Neighbours of each point. [default: 10]"),
+    ] = None,
+    tree: Annotated[
+        Path | None, Option(metavar="FILE", callback=_tree_path, help="Keep the tree, as .sdtree.")
+    ] = None,
+    queries: Annotated[
+        Path | None, Option(metavar="FILE", help="Find the neighbours of these points instead.")
+    ] = None,
+    memory_limit: Annotated[
+        float | None,
+        Option(
+            metavar="GB", callback=positive, help="The most resident memory. [default: most of what is free]"
+        ),
+    ] = None,
+    metric: Annotated[
+        Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine"] | None,
+        Option(case_sensitive=False, help="[default: euclidean]"),
+    ] = None,
+    minkowski_p: Annotated[
+        float | None, Option(metavar="P", min=1, help="The power of --metric minkowski.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Threads. [default: one for each core]")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="NAMES", help="Columns that are not coordinates.")
+    ] = None,
+    array: Annotated[str | None, Option(metavar="NAME", help="The points' array in .npz or .mat.")] = None,
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first line names the columns.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Find each point's exact nearest neighbours, even among more points than fit in memory."""
+    from sdpca.io import ReadOptions, check_outputs
+
+    is_built = path.suffix.lower() == _TREE_SUFFIX
+    options = ReadOptions(array=array, ignore=tuple(ignore or ()), header=header)
+    if (metric == "minkowski") != (minkowski_p is not None):
+        raise ValueError("--metric minkowski and --minkowski-p must be given together.")
+    if is_built and (tree or metric):
+        raise ValueError(
+            f"--{'tree' if tree else 'metric'} is for building, but INPUT is a tree. Leave it out."
+        )
+    if is_built and queries is None and options != ReadOptions():
+        raise ValueError(
+            "--ignore, --array and --header are for points, but INPUT is a tree. Leave them out."
+        )
+    if output is None and (tree is None or queries or n_neighbors):
+        raise ValueError(
+            "Name a file for the neighbours with -o, or give --tree alone to build only the tree."
+        )
+    if output and output.suffix.lower() == _RESULTS_SUFFIX and not (is_built or tree):
+        raise ValueError(f"A {_RESULTS_SUFFIX} file is read through its tree. Keep that with --tree.")
+    outputs = [file for file in (tree, output) if file]
+    check_outputs(outputs, [path, *([queries] if queries else [])])
+
+    with monitoring() as monitor:
+        monitor.show_stage("Reading")
+        points = None if is_built else _read(path, options, memory_limit)
+        query_points = None if queries is None else _read(queries, options, memory_limit)
+
+        from sdpca.neighbors.stored.job import Job
+
+        outcome = Job(
+            points=points,
+            tree=path if is_built else tree,
+            output=output,
+            n_neighbors=n_neighbors or _DEFAULT_NEIGHBORS,
+            queries=query_points,
+            metric=metric or "euclidean",
+            metric_params=None if minkowski_p is None else {"p": minkowski_p},
+            memory_limit=memory_limit and memory_limit * 1e9,
+            n_jobs=jobs,
+            callback=_Progress(monitor),
+        ).run()
+        notes = monitor.show_warnings()
+
+    if as_json:
+        files = {"input": path.name, "output": output and str(output), "tree": tree and str(tree)}
+        print_json(outcome | files | {"warnings": list(notes)})
+    else:
+        print_lines(_describe(path.name, outcome), outputs)
+    return 0
+
+
+def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "np.ndarray | Path":
+    """A plain .npy file is left where it is, to be read in parts."""
+    from sdpca.io import Points, ReadOptions, read_input
+
+    if path.suffix.lower() == ".npy" and options == ReadOptions():
+        return path
+    contents = read_input(path, options)
+    if not isinstance(contents, Points):
+        raise ValueError(f"{path}: The file holds a graph, but neighbours are found among points.")
+    if memory_limit is not None:
+        warnings.warn(
+            f"{path} was read whole, before --memory-limit took effect. Only a .npy file, without --ignore, "
+            "is read in parts.",
+            stacklevel=2,
+        )
+    return contents.values
+
+
+class _Progress:
+    """Updates the live line, or else prints a line for each stage and every few seconds."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor, self._stage, self._printed_at = monitor, "", -math.inf
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        line = f"{stage} {100 * done // total}%"
+        self._monitor.show_stage(line)
+        is_news = stage != self._stage or time.monotonic() >= self._printed_at + _SECONDS_BETWEEN_LINES
+        self._monitor.show_warnings()
+        if is_news and not sys.stderr.isatty():
+            self._stage, self._printed_at = stage, time.monotonic()
+            print_note("progress", line)
+
+
+def _describe(title: str, outcome: dict[str, Any]) -> list[str]:
+    lines = [f"{title}: {outcome['n_points']:,} points, {outcome['n_features']:,} features"]
+    if outcome["n_neighbors"]:
+        found = f"{outcome['n_neighbors']:,} nearest by {outcome['metric']} distance"
+        lines.append(f"Found the {found}, for each of {outcome['n_queries']:,} points.")
+    return lines
