@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from sdpca.kernels.eigen import Deflated, lanczos, usable_pairs
 from sdpca.kernels.matrices import Matrix
-from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
+from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.laplacian import scalar_laplacian
 from sdpca_solvers.linalg.threads import sparse_threading
 
@@ -21,6 +21,7 @@ _RESIDUAL = 1e-9
 _NEGLIGIBLE_EIGENVALUE = 1e-10
 # Graphs that fill in more than this are well connected, and plain Lanczos converges quickly on them.
 _MAX_FLOPS_PER_LINK = 2e5
+_MAX_FACTOR_BYTES = 6e9
 
 
 class Modes(NamedTuple):
@@ -69,7 +70,7 @@ def _factorise(problem: Deflated, attraction: np.ndarray, degrees: np.ndarray) -
     edges = np.column_stack(links.coords).astype(np.int64)
     with sparse_threading():
         factor = CompleteFactor(len(degrees), edges, rank=1)
-        if factor.flops > _MAX_FLOPS_PER_LINK * len(edges) or 8 * factor.n_entries > MAX_FACTOR_BYTES:
+        if factor.flops > _MAX_FLOPS_PER_LINK * len(edges) or 8 * factor.n_entries > _MAX_FACTOR_BYTES:
             return None
         strengths = links.data * attraction[links.row] * attraction[links.col]
         factor.update(scalar_laplacian(edges, strengths), _SHIFT * degrees)

@@ -34,6 +34,8 @@ def unfold_pruned(graph: Graph, *, time_limit: float | None = None, **options: A
 
     The time limit and the solution's ``seconds`` cover all the rounds.
     """
+    if options.get("checkpoint") is not None:
+        raise ValueError("A checkpoint belongs to one graph, so it cannot be used while pruning shortcuts.")
     started = perf_counter()
 
     def solve(graph: Graph, changes: dict[str, Any]) -> Solution:

@@ -3,20 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 from warnings import warn
 
 import numpy as np
+import psutil
 from numpy.typing import ArrayLike
 
 from sdpca.graph import Graph
 from sdpca.graph.merging import NARROWEST_BAND, merge
 from sdpca.unfolding.axes import with_fixed_signs
+from sdpca.unfolding.checkpoint import CheckpointFile
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.barrier import Barrier, BarrierCG
 from sdpca_solvers.barrier.dense import bytes_needed
 from sdpca_solvers.lowrank import LowRank
+from sdpca_solvers.memory import in_gigabytes
 from sdpca_solvers.options import check_choice
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.reference import Reference
@@ -46,6 +51,8 @@ def unfold(
     callback: Callback | None = None,
     random_state: int | np.random.Generator | np.random.RandomState | None = 0,
     solver_options: Mapping[str, Any] | None = None,
+    memory_limit: float | None = None,
+    checkpoint: str | PathLike[str] | None = None,
 ) -> Solution:
     """Spread a graph's nodes as far apart as its edges allow, and prove how near the optimum that is.
 
@@ -57,7 +64,7 @@ def unfold(
         Must be connected.
     solver : {"auto", "lowrank", "barrier", "barrier-cg", "cvxpy"}
         "auto" is "lowrank", or "barrier" for a small graph under equality constraints, with no
-        ``solver_options`` and no ``warm_start``.
+        ``solver_options``, ``warm_start`` or ``checkpoint``.
     tol : float
         The relative gap to prove.
     constraints : {"inequality", "equality"}
@@ -75,6 +82,12 @@ def unfold(
     solver_options : mapping, optional
         For "lowrank": ``backend``, ``rank``, ``max_rank``, ``max_iter``. For "barrier": ``scheme``,
         ``max_iter``. For "barrier-cg": ``scheme``, ``n_probes``, ``max_iter``. For "cvxpy": ``inner_solver``.
+    memory_limit : float, optional
+        The bytes that the solve may allocate; by default, those available. It is estimated beforehand what
+        each factor needs. One that does not fit gives way to a slower method; a hopeless solve is refused.
+    checkpoint : path, optional
+        A file in which "lowrank" keeps its state, from time to time and at the end. If the file exists, the
+        solve goes on from it, and not from ``warm_start``.
     """
     started = perf_counter()
     if not isinstance(graph, Graph):
@@ -83,12 +96,20 @@ def unfold(
             "Graph.from_sparse or Graph.from_networkx."
         )
     check_options(tol, constraints, max_shrink, time_limit)
+    check_resources(solver, memory_limit, checkpoint)
     name, method = make_solver(solver, solver_options)
-    merged = merge(graph, max_shrink if constraints == "equality" else None)
-    is_open_choice = solver == "auto" and not solver_options and warm_start is None
-    if is_open_choice and _suits_barrier(merged.problem):
+    memory_limit = memory_limit or psutil.virtual_memory().available
+    band = max_shrink if constraints == "equality" else None
+    merged = merge(graph, band)
+    is_open_choice = solver == "auto" and not solver_options and warm_start is None and checkpoint is None
+    if is_open_choice and _suits_barrier(merged.problem, memory_limit):
         name, method = make_solver("barrier", None)
     method.check(merged.problem, warm_start is not None)
+    if (needed := method.least_bytes(merged.problem)) > memory_limit:
+        raise ValueError(
+            f"The solver {name!r} needs at least {in_gigabytes(needed)} for this graph, and has "
+            f"{in_gigabytes(memory_limit)}. Allow it more memory, or use fewer neighbours or a decomposition."
+        )
     if constraints == "equality" and max_shrink < NARROWEST_BAND:
         warn(
             f"max_shrink={max_shrink:g} is solved as {NARROWEST_BAND:g}, since floating point cannot meet an "
@@ -96,12 +117,23 @@ def unfold(
             stacklevel=2,
         )
     start = None if warm_start is None else merged.restrict(*_read_warm_start(warm_start, graph))
-    rng = np.random.default_rng(random_state)
-    run = Run(merged.problem, tol=tol, time_limit=time_limit, callback=callback, rng=rng, started=started)
+    file = None if checkpoint is None else CheckpointFile(Path(checkpoint), graph, merged, band)
+    run = Run(
+        merged.problem,
+        tol=tol,
+        time_limit=time_limit,
+        callback=callback,
+        rng=np.random.default_rng(random_state),
+        started=started,
+        memory_limit=memory_limit,
+        checkpoint=file,
+    )
     is_hopeless = merged.contradiction is not None
     solution = merged.expand(
         run.execute(name, lambda run: Status.STALLED if is_hopeless else method.solve(run, start))
     )
+    if file:
+        file.flush()
     return replace(solution, coordinates=with_fixed_signs(solution.coordinates))
 
 
@@ -115,6 +147,15 @@ def check_options(tol: float, constraints: str, max_shrink: float, time_limit: f
         raise ValueError(f"time_limit must be a number of seconds, zero or more, not {time_limit!r}.")
 
 
+def check_resources(solver: str, memory_limit: float | None, checkpoint: object) -> None:
+    if memory_limit is not None and not (isinstance(memory_limit, Real) and memory_limit > 0):
+        raise ValueError(f"memory_limit must be a positive number of bytes, not {memory_limit!r}.")
+    if checkpoint is not None and not isinstance(checkpoint, str | PathLike):
+        raise ValueError(f"checkpoint must be the path of a file, not {checkpoint!r}.")
+    if checkpoint is not None and solver not in ("auto", "lowrank"):
+        raise ValueError(f"The solver {solver!r} writes no checkpoint. Use the solver 'lowrank'.")
+
+
 def make_solver(solver: str, options: Mapping[str, Any] | None) -> tuple[str, Solver]:
     check_choice("solver", solver, ["auto", *SOLVERS])
     name = "lowrank" if solver == "auto" else solver
@@ -125,9 +166,9 @@ def make_solver(solver: str, options: Mapping[str, Any] | None) -> tuple[str, So
     return name, SOLVERS[name](**options or {})
 
 
-def _suits_barrier(problem: Problem) -> bool:
+def _suits_barrier(problem: Problem, memory_limit: float) -> bool:
     """A band's optimum buckles into many small dimensions, which only a full-rank solver can certify."""
-    return problem.min_lengths is not None and bytes_needed(problem) <= _AUTO_BARRIER_BYTES
+    return problem.min_lengths is not None and bytes_needed(problem) <= min(_AUTO_BARRIER_BYTES, memory_limit)
 
 
 def _read_warm_start(warm_start: Solution | ArrayLike, graph: Graph) -> tuple[np.ndarray, np.ndarray | None]:

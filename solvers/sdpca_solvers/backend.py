@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from warnings import warn
 
 import numpy as np
 
-from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
+from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
 from sdpca_solvers.linalg.laplacian import BlockLaplacian, Factor
+from sdpca_solvers.memory import in_gigabytes, working_bytes
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.spectrum import Spectrum
 
@@ -41,21 +43,26 @@ class Backend:
 
 
 def choose_backend(problem: Problem, spectrum: Spectrum, rank: int, name: BackendName) -> Backend:
-    """The named back end, or for "auto" the one with the cheaper iteration, going by predicted fill."""
-    scalar = spectrum.complete_factor
-    factor_bytes = 8 * scalar.n_entries * rank**2
-    if name == "direct" and factor_bytes > MAX_FACTOR_BYTES:
-        raise ValueError(
-            f"The direct back end would need {factor_bytes / 1e9:.0f} GB at rank {rank}, above its limit of "
-            f"{MAX_FACTOR_BYTES / 1e9:.0f} GB. Use the 'matrix-free' or 'auto' back end."
-        )
+    """The named back end, or for "auto" the one with the cheaper iteration among those that fit in memory."""
     # An incomplete factor acts locally, so it needs more steps on a wider graph.
     steps = min(max(2 * problem.hops_across, 30), 500)
+    if name == "direct" or (name == "auto" and _direct_pays(problem, spectrum.complete_factor, rank, steps)):
+        needed = working_bytes(problem, rank) + spectrum.complete_factor.bytes_at_rank(rank)
+        if needed <= spectrum.memory_limit:
+            factor = CompleteFactor(problem.n_nodes, problem.edges, rank)
+            return Backend(problem, factor, 2, 3, tolerance=1e-4)
+        shortage = (
+            f"The direct back end would need {in_gigabytes(needed)} at rank {rank}, and the solve has "
+            f"{in_gigabytes(spectrum.memory_limit)}."
+        )
+        if name == "direct":
+            raise ValueError(f"{shortage} Use the 'matrix-free' or 'auto' back end.")
+        warn(f"{shortage} The slower matrix-free back end is used.", stacklevel=2)
+    return Backend(problem, IncompleteFactor(problem.n_nodes, rank), steps // 4, steps, tolerance=1e-5)
+
+
+def _direct_pays(problem: Problem, scalar: CompleteFactor, rank: int, steps: int) -> bool:
     step_cost = (
         _COST_PER_EDGE_AXIS * problem.n_edges * rank + _COST_PER_NODE_ENTRY * problem.n_nodes * rank**2
     )
-    direct_cost = scalar.flops * rank**3 + _COST_PER_FACTOR_ENTRY * scalar.n_entries * rank**2
-    direct_pays = factor_bytes <= MAX_FACTOR_BYTES and direct_cost <= steps * step_cost
-    if name == "direct" or (name == "auto" and direct_pays):
-        return Backend(problem, CompleteFactor(problem.n_nodes, problem.edges, rank), 2, 3, tolerance=1e-4)
-    return Backend(problem, IncompleteFactor(problem.n_nodes, rank), steps // 4, steps, tolerance=1e-5)
+    return scalar.flops * rank**3 + _COST_PER_FACTOR_ENTRY * scalar.n_entries * rank**2 <= steps * step_cost

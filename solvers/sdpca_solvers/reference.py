@@ -46,6 +46,10 @@ class Reference:
             )
         refuse_warm_start("cvxpy", has_warm_start)
 
+    def least_bytes(self, problem: Problem) -> int:
+        """The tree basis, the objective and the kernel. What the inner solver adds is not known."""
+        return 3 * 8 * problem.n_nodes**2
+
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         import cvxpy as cp
 

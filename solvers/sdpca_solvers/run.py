@@ -8,6 +8,7 @@ import numpy as np
 
 from sdpca_solvers.axes import principal_axes
 from sdpca_solvers.certificate import Embedding, UpperBound, fitted, upper_bound
+from sdpca_solvers.checkpoint import Checkpoint
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.solution import Callback, Progress, Solution, Status, relative_gap
 from sdpca_solvers.spectrum import Spectrum
@@ -37,11 +38,14 @@ class Run:
         callback: Callback | None,
         rng: np.random.Generator,
         started: float,
+        memory_limit: float = np.inf,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.problem = problem
         self.tol = tol
         self.rng = rng
-        self.spectrum = Spectrum(problem, rng)
+        self.checkpoint = checkpoint
+        self.spectrum = Spectrum(problem, rng, memory_limit)
         self._callback = callback
         self._started = started
         self._time_limit = np.inf if time_limit is None else time_limit
@@ -77,7 +81,7 @@ class Run:
     def _lower(self) -> float:
         return self._embedding.lower_bound
 
-    def side_run(self, problem: Problem, tol: float) -> "Run":
+    def side_run(self, problem: Problem, tol: float, checkpoint: Checkpoint | None = None) -> "Run":
         """A run on another problem. It shares this one's clock, and its iterations count as this one's."""
         return Run(
             problem,
@@ -86,6 +90,8 @@ class Run:
             callback=lambda progress: self.end_iteration(progress.rank) is Status.CANCELLED,
             rng=self.rng,
             started=self._started,
+            memory_limit=self.spectrum.memory_limit,
+            checkpoint=checkpoint,
         )
 
     def reason_to_stop(self) -> Status | None:

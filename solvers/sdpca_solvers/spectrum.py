@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdpca_solvers.linalg.complete import MAX_FACTOR_BYTES, CompleteFactor
+from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
 from sdpca_solvers.linalg.laplacian import scalar_laplacian, scalar_product
+from sdpca_solvers.memory import working_bytes
 from sdpca_solvers.problem import Problem
 
 # About a minute of one core.
@@ -32,7 +33,8 @@ class Modes(NamedTuple):
 class Spectrum:
     """Answers questions about ``L(w)`` for any weights ``w`` on one problem's edges."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, rng: np.random.Generator, memory_limit: float = np.inf) -> None:
+        self.memory_limit = memory_limit
         self._problem = problem
         self._rng = rng
 
@@ -40,10 +42,11 @@ class Spectrum:
     def complete_factor(self) -> CompleteFactor:
         return CompleteFactor(self._problem.n_nodes, self._problem.edges, rank=1)
 
-    @property
+    @cached_property
     def can_factorise(self) -> bool:
         factor = self.complete_factor
-        return factor.flops <= MAX_FLOPS and 8 * factor.n_entries <= MAX_FACTOR_BYTES
+        fits = working_bytes(self._problem, 2) + factor.peak_bytes <= self.memory_limit
+        return fits and factor.flops <= MAX_FLOPS
 
     def exceeds(self, weights: np.ndarray, level: float) -> bool:
         """Whether ``λ₂ > level``, by Sylvester's law of inertia. Only the constant vector may lie below."""

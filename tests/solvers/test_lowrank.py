@@ -81,13 +81,6 @@ def test_the_back_end_follows_the_fill():
     assert chosen(rng.standard_normal((3000, 20)), rank=8) is IncompleteFactor
 
 
-def test_the_direct_back_end_refuses_a_factor_too_big(roll, monkeypatch):
-    monkeypatch.setattr(backend, "MAX_FACTOR_BYTES", 1000)
-    with pytest.raises(ValueError, match="matrix-free"):
-        unfold(roll, solver_options={"backend": "direct"})
-    assert unfold(roll).status is Status.SOLVED
-
-
 def test_the_rank_grows_to_what_the_optimum_needs():
     solution = unfold(Graph.from_networkx(nx.hypercube_graph(6)), solver_options={"rank": 1})
     assert solution.status is Status.SOLVED

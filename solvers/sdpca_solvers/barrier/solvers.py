@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from sdpca_solvers.barrier import newton, plain, stochastic
 from sdpca_solvers.barrier.dense import bytes_needed
 from sdpca_solvers.linalg.threads import dense_threading, sparse_threading
+from sdpca_solvers.memory import matrix_free_bytes
 from sdpca_solvers.options import check_choice, check_count, refuse_warm_start
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
@@ -39,6 +40,9 @@ class Barrier:
         if self.scheme != "newton":
             _refuse_band(problem, f"The scheme {self.scheme!r}")
 
+    def least_bytes(self, problem: Problem) -> int:
+        return bytes_needed(problem)
+
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         method = newton.follow_path if self.scheme == "newton" else plain.descend_with_kept_inverse
         with dense_threading():
@@ -64,6 +68,9 @@ class BarrierCG:
     def check(self, problem: Problem, has_warm_start: bool) -> None:
         refuse_warm_start("barrier-cg", has_warm_start)
         _refuse_band(problem, "The solver 'barrier-cg'")
+
+    def least_bytes(self, problem: Problem) -> int:
+        return matrix_free_bytes(problem, rank=3) + 8 * self.n_probes * problem.n_edges
 
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
         method = stochastic.follow_path if self.scheme == "deflated" else plain.descend_by_columns

@@ -10,8 +10,9 @@ from numba import njit
 
 from sdpca_solvers.linalg.laplacian import BlockLaplacian, fill_diagonal_blocks
 
-MAX_FACTOR_BYTES = 6e9
-
+# With the library's padding, workspace, copies and indices.
+_BYTES_A_FACTOR_ENTRY = 13
+_BYTES_A_MATRIX_ENTRY = 48
 _ROUNDING = 4 * np.finfo(np.float64).eps
 # Nested dissection takes longer to find than minimum fill, and repays that only on large graphs.
 _DISSECT_FROM_NODES = 50_000
@@ -30,7 +31,7 @@ def factoring_threads(n_threads: int) -> Iterator[None]:
 class CompleteFactor:
     """``LDLᵀ`` of block Laplacians on one graph. The pattern is analysed once.
 
-    ``n_entries`` and ``flops`` predict the cost of a factorisation before any is made.
+    ``n_entries``, ``flops`` and ``peak_bytes`` predict the cost of a factorisation before any is made.
     """
 
     def __init__(self, n_nodes: int, edges: np.ndarray, rank: int) -> None:
@@ -51,10 +52,21 @@ class CompleteFactor:
         self._factor: rslab.Ldlt | None = None
         self.n_entries: int = self._analysis.factor_nnz
         self.flops: int = self._analysis.estimate_memory()["factor_flops"]
+        self.peak_bytes: int = self._analysis.memory_plan()["peak_bytes"] + self._values.nbytes
+
+    def bytes_at_rank(self, rank: int) -> int:
+        """From a factor of rank 1, the peak of one on the same graph. Every entry becomes a block."""
+        return self.peak_bytes + (rank**2 - 1) * (
+            _BYTES_A_FACTOR_ENTRY * self.n_entries + _BYTES_A_MATRIX_ENTRY * len(self._values)
+        )
 
     def update(self, laplacian: BlockLaplacian, shift: np.ndarray) -> None:
         """Factor ``laplacian + diag(shift) ⊗ I``, rounding towards positive definiteness."""
         self._factorise(laplacian, shift, _ROUNDING)
+
+    def release(self) -> None:
+        """Free the factor until the next update."""
+        self._factor = None
 
     def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
         assert self._factor is not None

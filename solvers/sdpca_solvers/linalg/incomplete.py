@@ -35,6 +35,15 @@ class _Columns(NamedTuple):
     pivots: np.ndarray  # Diagonal blocks; once eliminated, the inverses of their Cholesky factors.
 
 
+def _capacity(n_nodes: int, rank: int) -> int:
+    return int(min(_BLOCKS_PER_NODE * n_nodes, _MAX_POOL_BYTES / (8 * rank**2)))
+
+
+def incomplete_bytes(n_nodes: int, rank: int) -> int:
+    """The most that an `IncompleteFactor` takes: blocks in both precisions, their links, and the pivots."""
+    return _capacity(n_nodes, rank) * (12 * rank**2 + 60) + n_nodes * (8 * rank**2 + 100)
+
+
 class IncompleteFactor:
     """A positive definite approximation from above, with bounded work and memory.
 
@@ -42,7 +51,7 @@ class IncompleteFactor:
     """
 
     def __init__(self, n_nodes: int, rank: int) -> None:
-        capacity = int(min(_BLOCKS_PER_NODE * n_nodes, _MAX_POOL_BYTES / (8 * rank**2)))
+        capacity = _capacity(n_nodes, rank)
         self._graph = block_graph.allocate(n_nodes, rank, capacity)
         self._columns = _Columns(
             order=np.empty(n_nodes, dtype=np.int64),

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sdpca_solvers.backend import BackendName, choose_backend
-from sdpca_solvers.lowrank import start
 from sdpca_solvers.lowrank.blending import prove_with_blends
 from sdpca_solvers.lowrank.iterate import BARRIER_SHARE, Iterate
 from sdpca_solvers.lowrank.newton import NewtonSystem
@@ -42,9 +41,8 @@ class BandSearch:
     backend: BackendName
     iterations_left: int
 
-    def search_from(self, coordinates: np.ndarray) -> tuple[Status, np.ndarray]:
+    def search_from(self, iterate: Iterate) -> tuple[Status, np.ndarray]:
         """Returns why the search at this rank ended, and its last signed weights."""
-        iterate = start.cold_iterate(self.run.problem, coordinates)
         status = self._follow_path(iterate)
         weights = iterate.weights(self.run.problem)
         if not self.run.verdict:
@@ -63,6 +61,8 @@ class BandSearch:
             variance = np.trace(system.gram)
             if not np.isfinite(iterate.complementarity / variance):
                 return Status.STALLED
+            if run.checkpoint:
+                run.checkpoint.keep(iterate.snapshot())
             run.offer_coordinates(iterate.coordinates, variance / system.sq_stretches.max())
             run.offer_coordinates(repaired(problem, iterate.coordinates, allowance))
             if reason := run.end_iteration(iterate.rank):

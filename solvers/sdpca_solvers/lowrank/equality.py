@@ -11,6 +11,7 @@ from sdpca_solvers.backend import BackendName
 from sdpca_solvers.lowrank import start
 from sdpca_solvers.lowrank.band import BandSearch
 from sdpca_solvers.lowrank.blending import prove_with_blends
+from sdpca_solvers.lowrank.iterate import Iterate, resumed_iterate
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
 from sdpca_solvers.solution import Status, WarmStart, relative_gap
@@ -43,7 +44,9 @@ def solve_band(
         if run.verdict:
             return run.end_iteration(warm_start.coordinates.shape[1]) or Status.STALLED
 
-    relaxed = run.side_run(replace(problem, min_lengths=None), run.tol / 2).execute("", solve_relaxation)
+    relaxation = run.side_run(replace(problem, min_lengths=None), run.tol / 2, run.checkpoint)
+    relaxed = relaxation.execute("", solve_relaxation)
+    del relaxation  # It holds an analysis of its own.
     run.offer_coordinates(relaxed.coordinates)
     run.offer_weights(relaxed.multipliers)
     run.certify()
@@ -54,9 +57,12 @@ def solve_band(
 
     search = BandSearch(run, relaxed.multipliers, backend, max(max_iter + 1 - len(relaxed.history), 0))
     rank = min(first_rank or max(2 * relaxed.coordinates.shape[1], _LEAST_FIRST_RANK), max_rank)
+    snapshot = run.checkpoint.stored(n_sides=2) if run.checkpoint else None
+    iterate = resumed_iterate(problem, snapshot, max_rank) if snapshot else _cold_start(run, warm_start, rank)
+    rank = iterate.rank
     before = _Standing(is_feasible=False, error=np.inf)
     while True:
-        status, weights = search.search_from(_first_layout(run, warm_start, rank))
+        status, weights = search.search_from(iterate)
         now = _standing(run)
         if status is Status.STALLED and not now.is_feasible:
             status = _look_for_contradiction(search, weights)
@@ -65,6 +71,7 @@ def solve_band(
         if not (status is Status.STALLED and has_gained and rank < larger <= _highest_rank(problem, now)):
             return status
         rank, before = larger, now
+        iterate = _cold_start(run, warm_start, rank)
 
 
 class _Standing(NamedTuple):
@@ -85,11 +92,13 @@ def _highest_rank(problem: Problem, standing: _Standing) -> float:
     return cheap if standing.is_feasible else max(cheap, 6 * problem.n_edges / problem.n_nodes)
 
 
-def _first_layout(run: Run, warm_start: WarmStart | None, rank: int) -> np.ndarray:
+def _cold_start(run: Run, warm_start: WarmStart | None, rank: int) -> Iterate:
     """The relaxation's answer is no start: where it has crumpled, edges cannot find their way out again."""
     if warm_start is not None and run.embedding.shortfall <= 0:
-        return start.shaken(run.problem, run.embedding.coordinates, rank, run.rng)
-    return start.shortest_path_layout(run.problem, rank, run.rng)
+        layout = start.shaken(run.problem, run.embedding.coordinates, rank, run.rng)
+    else:
+        layout = start.shortest_path_layout(run.problem, rank, run.rng)
+    return start.cold_iterate(run.problem, layout)
 
 
 def _look_for_contradiction(search: BandSearch, weights: np.ndarray) -> Status:
@@ -106,7 +115,7 @@ def _look_for_contradiction(search: BandSearch, weights: np.ndarray) -> Status:
 
     def search_patch(patch_run: Run) -> Status:
         patch_search = BandSearch(patch_run, 1 / patch.sq_lengths, "direct", _PATCH_ITERATIONS)
-        return patch_search.search_from(start.shortest_path_layout(patch, patch.n_nodes - 1, run.rng))[0]
+        return patch_search.search_from(_cold_start(patch_run, None, patch.n_nodes - 1))[0]
 
     local = run.side_run(patch, run.tol).execute("", search_patch)
     if local.status is Status.INFEASIBLE:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from sdpca_solvers.checkpoint import Snapshot
 from sdpca_solvers.problem import Problem
 
 # The barrier on the axes weighs this much against the barrier on all the edges.
@@ -41,6 +42,9 @@ class Iterate:
     def weights(self, problem: Problem) -> np.ndarray:
         return problem.sides @ self.multipliers / problem.sq_lengths
 
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.coordinates, self.slacks, self.multipliers)
+
     @property
     def complementarity(self) -> float:
         """What the edges' barrier adds to the gap."""
@@ -60,6 +64,16 @@ def interior_iterate(
     multipliers = np.maximum(multipliers, target / slacks)
     axis_barrier = AXIS_BARRIER * np.vdot(slacks, multipliers) / len(gram)
     return Iterate(coordinates, slacks, multipliers, axis_barrier * np.linalg.inv(gram))
+
+
+def resumed_iterate(problem: Problem, snapshot: Snapshot, max_rank: int) -> Iterate:
+    """The iterate of which ``snapshot`` was taken, less its smallest axes if they are past ``max_rank``."""
+    coordinates, slacks, multipliers = snapshot
+    variances, axes = np.linalg.eigh(problem.gram(problem.centred(coordinates)))
+    barrier = np.vdot(slacks, multipliers) / variances.sum()
+    if len(axes) > max_rank:
+        coordinates = coordinates @ axes[:, -max_rank:]
+    return interior_iterate(problem, coordinates, slacks, multipliers, barrier / 100)
 
 
 @njit(cache=True, nogil=True)

@@ -1,8 +1,11 @@
 """Adding the axes that the optimum needs, and dropping those it does not."""
 
+from bisect import bisect_right
+
 import numpy as np
 
-from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
+from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate, resumed_iterate
+from sdpca_solvers.memory import matrix_free_bytes
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.spectrum import Spectrum
 
@@ -12,9 +15,11 @@ _DEAD_MODE = 2.0
 _MAX_DIAGONAL_BYTES = 2e9
 
 
-def largest_rank(problem: Problem) -> int:
+def largest_rank(problem: Problem, memory_limit: float) -> int:
     """What centred points can fill, or what memory allows: every node holds a rank × rank block."""
-    return min(problem.n_nodes - 1, max(int(np.sqrt(_MAX_DIAGONAL_BYTES / (8 * problem.n_nodes))), 2))
+    ranks = range(1, int(np.sqrt(_MAX_DIAGONAL_BYTES / (8 * problem.n_nodes))) + 1)
+    affordable = bisect_right(ranks, memory_limit, key=lambda rank: matrix_free_bytes(problem, rank))
+    return min(problem.n_nodes - 1, max(affordable, 2))
 
 
 def grown(
@@ -46,7 +51,4 @@ def pruned(problem: Problem, iterate: Iterate, modes: np.ndarray) -> Iterate | N
     rank = max(int(np.count_nonzero(modes < _DEAD_MODE)), 2)
     if rank >= iterate.rank:
         return None
-    variances, axes = np.linalg.eigh(problem.gram(iterate.coordinates))
-    barrier = iterate.complementarity / variances.sum()
-    coordinates = iterate.coordinates @ axes[:, -rank:]
-    return interior_iterate(problem, coordinates, iterate.slacks, iterate.multipliers, barrier / 100)
+    return resumed_iterate(problem, iterate.snapshot(), rank)

@@ -36,6 +36,8 @@ class Search:
     def follow_path(self, max_iter: int) -> Status:
         run = self._run
         for iteration in range(max_iter + 1):
+            if run.checkpoint:
+                run.checkpoint.keep(self._iterate.snapshot())
             # If this proof fails, L(w) has a low mode that the coordinates miss.
             is_certifying = run.looks_decided()
             if reason := run.end_iteration(self._iterate.rank):

@@ -7,9 +7,10 @@ from sdpca_solvers.backend import BackendName
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.lowrank import rank, start
 from sdpca_solvers.lowrank.equality import solve_band
-from sdpca_solvers.lowrank.iterate import Iterate
+from sdpca_solvers.lowrank.iterate import Iterate, resumed_iterate
 from sdpca_solvers.lowrank.search import Search
 from sdpca_solvers.lowrank.warm import warm_iterate
+from sdpca_solvers.memory import matrix_free_bytes
 from sdpca_solvers.options import check_choice, check_count
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
@@ -44,8 +45,12 @@ class LowRank:
     def check(self, problem: Problem, has_warm_start: bool) -> None:
         """It takes every problem."""
 
+    def least_bytes(self, problem: Problem) -> int:
+        return matrix_free_bytes(problem, rank=2)
+
     def solve(self, run: Run, warm_start: WarmStart | None) -> Status:
-        max_rank = min(self.max_rank or run.problem.n_nodes, rank.largest_rank(run.problem))
+        affordable = rank.largest_rank(run.problem, run.spectrum.memory_limit)
+        max_rank = min(self.max_rank or affordable, affordable)
 
         def solve_inequalities(run: Run) -> Status:
             iterate = self._first_iterate(run, warm_start, max_rank)
@@ -66,6 +71,8 @@ class LowRank:
 
     def _first_iterate(self, run: Run, warm_start: WarmStart | None, max_rank: int) -> Iterate:
         problem = run.problem
+        if run.checkpoint and (snapshot := run.checkpoint.stored(n_sides=1)):
+            return resumed_iterate(problem, snapshot, max_rank)
         if warm_start is None:
             layout = start.shortest_path_layout(problem, self.rank and min(self.rank, max_rank), run.rng)
             return start.cold_iterate(problem, layout[:, :max_rank])

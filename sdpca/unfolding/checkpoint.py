@@ -1,0 +1,120 @@
+"""A solve's state as a file.
+
+Format 1 is a bundle. Its header names the problem by ``n_nodes``, the SHA-256 of the ``edges``, their
+``total_length`` and ``max_shrink``. For each stage ``k``, the number of constraints an edge has in it,
+``coordinates_k`` has a row for each node, and ``slacks_k`` and ``multipliers_k`` have ``k`` rows with an
+entry for each edge. All are in the graph's own numbering. No bound is stored: a resumed solve proves its own.
+"""
+
+import hashlib
+import math
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+from warnings import warn
+
+import numpy as np
+
+from sdpca.graph import Graph
+from sdpca.graph.merging import MergedGraph
+from sdpca.io.atomic import check_outputs
+from sdpca.io.bundle import BundleFormat
+from sdpca_solvers.checkpoint import Snapshot
+
+_FORMAT = BundleFormat("checkpoint", version=1)
+# Writing takes at most this share of a solve's time.
+_WRITING_SHARE = 0.02
+
+
+class CheckpointFile:
+    """Raises ValueError, and leaves the file alone, if it holds anything but a checkpoint of this problem."""
+
+    def __init__(self, path: Path, graph: Graph, merged: MergedGraph, max_shrink: float | None) -> None:
+        check_outputs([path])
+        self._path = path
+        self._merged = merged
+        self._identity: dict[str, Any] = {
+            "n_nodes": int(graph.n_nodes),
+            "edges": hashlib.sha256(np.ascontiguousarray(graph.edges, dtype="<i8").data).hexdigest(),
+            "total_length": float(graph.lengths.sum()),
+            "max_shrink": None if max_shrink is None else float(max_shrink),
+        }
+        self._stages = self._read() if path.exists() else {}
+        self._next_write = 0.0
+        self._has_news = self._has_failed = False
+
+    def stored(self, n_sides: int) -> Snapshot | None:
+        return self._stages.get(n_sides)
+
+    def keep(self, snapshot: Snapshot) -> None:
+        self._stages[len(snapshot.slacks)] = snapshot
+        self._has_news = True
+        if perf_counter() >= self._next_write:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the latest snapshots. A failure only warns: the solve is worth more than the file."""
+        if not (self._has_news and all(map(_is_finite, self._stages.values()))):
+            return
+        started = perf_counter()
+        arrays = {
+            f"{name}_{n_sides}": array
+            for n_sides, snapshot in self._stages.items()
+            for name, array in self._for_graph(snapshot)._asdict().items()
+        }
+        try:
+            _FORMAT.save(self._path, self._identity, arrays)
+            self._has_news = False
+        except ValueError as error:
+            if not self._has_failed:
+                warn(f"{error} The solve goes on, and the checkpoint may be out of date.", stacklevel=2)
+            self._has_failed = True
+        self._next_write = started + (perf_counter() - started) / _WRITING_SHARE
+
+    def _for_graph(self, snapshot: Snapshot) -> Snapshot:
+        merged = self._merged
+        slacks, multipliers = np.zeros((2, len(snapshot.slacks), merged.n_graph_edges))
+        slacks[:, merged.shortest_edge] = snapshot.slacks
+        multipliers[:, merged.shortest_edge] = snapshot.multipliers
+        return Snapshot(snapshot.coordinates[merged.problem_node], slacks, multipliers)
+
+    def _read(self) -> dict[int, Snapshot]:
+        header, arrays = _FORMAT.load(self._path)
+        with _FORMAT.checking(self._path):
+            difference = self._difference(header)
+        if difference:
+            raise ValueError(
+                f"{self._path}: The checkpoint is of another problem, with other {difference}. "
+                "Delete it, or name another file."
+            )
+        with _FORMAT.checking(self._path):
+            stages = (1, 2) if "coordinates_2" in arrays else (1,)
+            return {n_sides: self._for_problem(arrays, n_sides) for n_sides in stages}
+
+    def _difference(self, header: dict[str, Any]) -> str | None:
+        own = self._identity
+        if (header["n_nodes"], header["edges"]) != (own["n_nodes"], own["edges"]):
+            return "nodes or edges"
+        # Another machine may round the lengths differently.
+        if not math.isclose(header["total_length"], own["total_length"], rel_tol=1e-9):
+            return "lengths"
+        return "constraints" if header["max_shrink"] != own["max_shrink"] else None
+
+    def _for_problem(self, arrays: dict[str, np.ndarray], n_sides: int) -> Snapshot:
+        merged = self._merged
+        snapshot = Snapshot(*(arrays[f"{name}_{n_sides}"].astype(np.float64) for name in Snapshot._fields))
+        coordinates, slacks, multipliers = snapshot
+        has_nodes = coordinates.ndim == 2 and len(coordinates) == len(merged.problem_node)
+        if not (has_nodes and slacks.shape == multipliers.shape == (n_sides, merged.n_graph_edges)):
+            raise ValueError("its arrays do not fit the graph")
+        if not (_is_finite(snapshot) and coordinates.any() and multipliers.max() > 0):
+            raise ValueError("it holds no interior point")
+        return Snapshot(
+            merged.restrict(coordinates, None).coordinates,
+            slacks.take(merged.shortest_edge, axis=1),
+            multipliers.take(merged.shortest_edge, axis=1),
+        )
+
+
+def _is_finite(snapshot: Snapshot) -> bool:
+    return all(np.isfinite(array).all() for array in snapshot)

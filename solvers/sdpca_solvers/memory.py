@@ -1,0 +1,26 @@
+"""What a solve will allocate, known before it does."""
+
+from sdpca_solvers.linalg.incomplete import incomplete_bytes
+from sdpca_solvers.problem import Problem
+
+# Arrays of 8-byte numbers that are alive at once.
+_EDGE_ARRAYS = 18
+_EDGE_ARRAYS_A_SIDE = 8
+_NODE_ARRAYS_AN_AXIS = 24
+# The eigensolver carries this many columns beside the coordinates.
+_SPARE_AXES = 3
+
+
+def working_bytes(problem: Problem, rank: int) -> int:
+    """The problem, the bounds, an iterate and its Newton system: everything but the factors."""
+    edge_arrays = _EDGE_ARRAYS + _EDGE_ARRAYS_A_SIDE * len(problem.sides) + rank
+    return 8 * (edge_arrays * problem.n_edges + _NODE_ARRAYS_AN_AXIS * (rank + _SPARE_AXES) * problem.n_nodes)
+
+
+def matrix_free_bytes(problem: Problem, rank: int) -> int:
+    """The least with which a solve at this rank can run."""
+    return working_bytes(problem, rank) + incomplete_bytes(problem.n_nodes, rank)
+
+
+def in_gigabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e9:.2g} GB"

@@ -1,0 +1,52 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from sdpca import Graph, Status, neighbor_graph, unfold
+from sdpca.datasets import swiss_roll
+from sdpca.graph.merging import merge
+from sdpca_solvers.linalg.complete import CompleteFactor
+from sdpca_solvers.memory import matrix_free_bytes
+
+
+@pytest.fixture(scope="module")
+def roll():
+    return neighbor_graph(swiss_roll(3000)[0])
+
+
+@pytest.mark.parametrize("rank", [2, 3, 5])
+def test_the_scalar_analysis_predicts_a_block_factors_peak(rank):
+    problem = merge(neighbor_graph(swiss_roll(20_000)[0])).problem
+    scalar, block = (CompleteFactor(problem.n_nodes, problem.edges, size) for size in (1, rank))
+    assert 0.9 < scalar.bytes_at_rank(rank) / block.peak_bytes < 1.5
+
+
+def test_a_factor_that_does_not_fit_gives_way_with_a_warning(roll):
+    limit = matrix_free_bytes(merge(roll).problem, rank=3)
+    with pytest.warns(UserWarning, match="matrix-free back end is used"):
+        solution = unfold(roll, memory_limit=limit, tol=1e-2)
+    assert solution.status is Status.SOLVED
+    assert solution.lower_bound == pytest.approx(unfold(roll).lower_bound, rel=1e-2)
+    with pytest.raises(ValueError, match="direct back end would need"):
+        unfold(roll, memory_limit=limit, solver_options={"backend": "direct"})
+
+
+@pytest.mark.filterwarnings("ignore:The direct back end")
+def test_the_rank_stays_within_the_memory():
+    simplex = Graph.from_networkx(nx.complete_graph(12))
+    limit = matrix_free_bytes(merge(simplex).problem, rank=3)
+    solution = unfold(simplex, memory_limit=limit, solver_options={"max_iter": 20})
+    assert max(progress.rank for progress in solution.history) == 3
+    assert solution.status is not Status.SOLVED
+
+
+@pytest.mark.parametrize("solver", ["lowrank", "barrier", "barrier-cg", "cvxpy"])
+def test_a_hopeless_solve_is_refused(solver):
+    with pytest.raises(ValueError, match=f"'{solver}' needs at least"):
+        unfold(neighbor_graph(swiss_roll(200)[0]), solver=solver, memory_limit=1e5)
+
+
+@pytest.mark.parametrize("limit", [0, -1, np.nan, "8GB"])
+def test_a_bad_limit_is_refused(roll, limit):
+    with pytest.raises(ValueError, match="memory_limit must be"):
+        unfold(roll, memory_limit=limit)
