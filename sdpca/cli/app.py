@@ -14,6 +14,7 @@ from sdpca.cli.export import export
 from sdpca.cli.printing import print_note
 from sdpca.cli.recognize import recognize
 from sdpca.cli.speech import speech
+from sdpca.cli.stream import stream
 
 _BAD_INPUT = 2
 
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(embed)
 app.command()(compare)
+app.command()(stream)
 app.command()(dimension)
 app.command()(speech)
 app.command()(recognize)
@@ -55,7 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return typer.main.get_command(app).main(list(arguments) or ["--help"], "sdpca", standalone_mode=False)
     except typer.TyperException as error:
         print_note("error", error.format_message())
-    except ValueError as error:
+    except (ValueError, ChildProcessError) as error:
         print_note("error", str(error))
     except MemoryError:
         print_note("error", "There is not enough memory for this input. Use fewer points or neighbours.")

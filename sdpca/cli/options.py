@@ -32,6 +32,15 @@ def share(value: float | None) -> float | None:
     return value
 
 
+def worker_options(jobs: int | None, scheduler: str | None) -> dict[str, Any]:
+    """A cluster is tried at once, before any input is read."""
+    if scheduler is not None:
+        from sdpca.parallel.cluster import check_cluster
+
+        check_cluster(scheduler)
+    return {"n_jobs": jobs, "scheduler": scheduler}
+
+
 def constraint_options(constraints: str, max_shrink: float | None) -> dict[str, Any]:
     if max_shrink is not None and constraints != "equality":
         raise ValueError("--max-shrink needs --constraints equality.")
@@ -64,3 +73,9 @@ MaxShrink = Annotated[
 ]
 Tol = Annotated[float, typer.Option(metavar="GAP", callback=fraction, help="The gap at which to stop.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the random choices.")]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Processes that share the work. [default: one a core]")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask cluster instead.")
+]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sdpca.cli import speech_options as shared
 from sdpca.cli.monitor import monitoring
-from sdpca.cli.options import AsJson, with_suffix_among
+from sdpca.cli.options import AsJson, Jobs, Scheduler, with_suffix_among, worker_options
 from sdpca.cli.printing import print_json, print_lines
 
 _INDEX_SUFFIX = ".npz"
@@ -50,6 +50,8 @@ def recognize(
     channel: shared.Channel = None,
     stored: shared.Stored = False,
     stored_hop: shared.StoredHop = 0.01,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> int:
     """Label new audio from its nearest frames in labelled speech.
 
@@ -69,6 +71,7 @@ def recognize(
         )
     inputs = [known, *filter(None, (audio, manifest, labels))]
     check_outputs([with_suffix_among(save_index, (_INDEX_SUFFIX,))] if save_index else [], inputs)
+    workers = worker_options(jobs, scheduler)
     signal: dict[str, Any] = {"channel": channel, "stored_hop": stored_hop}
     speakers: dict[str, Any] = {"speaker_pattern": speaker_pattern}
     labelling: dict[str, Any] = {"label_pattern": label_pattern, "manifest": manifest, "labels": labels}
@@ -94,6 +97,7 @@ def recognize(
                 normalize_speakers=normalize_speakers,
                 sample_rate=sample_rate,
                 callback=lambda done, total: show_step(f"Indexing: {done:,} of {total:,} utterances"),
+                **workers,
             )
             index = SpeechIndex.build(frames)
             skipped += [*corpus.skipped, *frames.skipped]
@@ -106,7 +110,9 @@ def recognize(
                 raise ValueError(f"{audio}: There are no labels to score against. Leave out --score.")
             if output:
                 check_label_output(output, new.utterances, inputs)
-            recognition = index.recognize(new, n_neighbors=neighbors, smoothing=smoothing, callback=show_step)
+            recognition = index.recognize(
+                new, n_neighbors=neighbors, smoothing=smoothing, callback=show_step, **workers
+            )
             skipped += recognition.skipped
             if output:
                 write_labels(output, recognition.utterances)

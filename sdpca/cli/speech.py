@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sdpca.cli import speech_options as shared
 from sdpca.cli.monitor import monitoring
-from sdpca.cli.options import AsJson, Report
+from sdpca.cli.options import AsJson, Jobs, Report, Scheduler, worker_options
 from sdpca.cli.printing import print_json, print_lines
 from sdpca.cli.solving import TOLERANCE_NOT_REACHED
 
@@ -49,12 +49,15 @@ def speech(
     ] = "pca",
     quick: Annotated[bool, Option("--quick", help="Skip the spectra and the controls.")] = False,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the samples and the noise.")] = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> int:
     """Measure how many dimensions speech features have, and which separate the labels better."""
     from sdpca.io import check_outputs, write_files
 
     outputs = [report] if report else []
     check_outputs(outputs, [folder, *filter(None, (manifest, labels))])
+    workers = worker_options(jobs, scheduler)
 
     with monitoring() as monitor:
         monitor.show_stage("Reading")
@@ -90,6 +93,7 @@ def speech(
             quick=quick,
             random_state=seed,
             callback=shared.step_shower(monitor),
+            **workers,
         )
         shared.warn_of_skipped(study.skipped)
         reading = {

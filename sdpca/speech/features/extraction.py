@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.speech.corpus import Corpus, Segment
+from sdpca.speech.corpus import Corpus, Segment, Utterance
 from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.features.batches import analyse_corpus
 from sdpca.speech.features.channel import TELEPHONE_RATE
 from sdpca.speech.features.frames import Frames
 from sdpca.speech.features.sets import STORED
 from sdpca.speech.features.settings import Settings
-from sdpca.speech.features.utterance import Analysed, analyse
+from sdpca.speech.features.utterance import Analysed
 
 Progress = Callable[[int, int], object]
 
@@ -28,6 +29,8 @@ def extract_frames(
     sample_rate: int | None = None,
     random_state: int = 0,
     callback: Progress | None = None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Frames:
     """Features for every 25 ms window of the corpus, 12.5 ms apart.
 
@@ -51,6 +54,11 @@ def extract_frames(
         Seeds the noise.
     callback
         Called after each utterance with the number done and the total.
+    n_jobs
+        The number of processes, which does not change the result. By default one for each core, or only
+        this one for under two hours of audio.
+    scheduler
+        The address of a Dask scheduler. The audio is read here, and its workers make the features.
     """
     if names is None:
         names = ("mfcc", "nraf") if corpus.has_audio else STORED
@@ -59,10 +67,17 @@ def extract_frames(
     if sample_rate is None and corpus.has_audio:
         sample_rate = min(*_rates(corpus), TELEPHONE_RATE if telephone else _HIGHEST_USUAL_RATE)
     settings = Settings(names, sample_rate, normalize_speakers, snr, telephone, random_state)
-    return _extract(corpus, settings, callback)
+    return _extract(corpus, settings, callback, n_jobs, scheduler)
 
 
-def extract_like(corpus: Corpus, settings: Mapping[str, Any], *, callback: Progress | None = None) -> Frames:
+def extract_like(
+    corpus: Corpus,
+    settings: Mapping[str, Any],
+    *,
+    callback: Progress | None = None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Frames:
     """The features that an earlier ``Frames.settings`` describes, for other audio.
 
     That includes any noise: pass ``{**settings, "snr": None}`` for none. Speakers are normalised by their
@@ -70,7 +85,7 @@ def extract_like(corpus: Corpus, settings: Mapping[str, Any], *, callback: Progr
     """
     parsed = Settings.from_json(settings)
     _check_source(corpus, parsed.names)
-    return _extract(corpus, parsed, callback)
+    return _extract(corpus, parsed, callback, n_jobs, scheduler)
 
 
 def _check_source(corpus: Corpus, names: tuple[str, ...]) -> None:
@@ -86,13 +101,20 @@ def _rates(corpus: Corpus) -> list[int]:
     return sorted({utterance.sample_rate for utterance in corpus.utterances if utterance.sample_rate})
 
 
-def _extract(corpus: Corpus, settings: Settings, callback: Progress | None) -> Frames:
+def _extract(
+    corpus: Corpus, settings: Settings, callback: Progress | None, n_jobs: int | None, scheduler: str | None
+) -> Frames:
     findings = Findings(corpus.folder)
     parts: list[Analysed] = []
-    for n_done, utterance in enumerate(corpus.utterances, 1):
+    utterances: list[Utterance] = []
+    outcomes = analyse_corpus(corpus, settings, n_jobs, scheduler)
+    for n_done, (utterance, outcome) in enumerate(zip(corpus.utterances, outcomes, strict=True), 1):
         is_whole_file = utterance.stored is None and utterance.recording is None
         with findings.skipping(utterance.path if is_whole_file else utterance.name):
-            parts.append(analyse(utterance, settings))
+            if isinstance(outcome, Exception):
+                raise outcome
+            parts.append(outcome)
+            utterances.append(utterance)
         if callback is not None:
             callback(n_done, len(corpus.utterances))
     if not parts:
@@ -100,7 +122,7 @@ def _extract(corpus: Corpus, settings: Settings, callback: Progress | None) -> F
     _note_rates(corpus, settings.sample_rate, findings)
 
     counts = [len(part.time) for part in parts]
-    speakers, speaker_of_part = np.unique([part.utterance.speaker for part in parts], return_inverse=True)
+    speakers, speaker_of_part = np.unique([each.speaker for each in utterances], return_inverse=True)
     speaker = np.repeat(speaker_of_part.astype(np.int32), counts)
     floored = np.concatenate([part.floored for part in parts])
     # Popping frees each set's pieces before the next is joined.
@@ -108,7 +130,7 @@ def _extract(corpus: Corpus, settings: Settings, callback: Progress | None) -> F
     if settings.normalize_speakers:
         for values in features.values():
             _standardise(values, speaker, floored)
-    labels, label = _frame_labels(parts)
+    labels, label = _frame_labels(utterances, parts)
     return Frames(
         features=features,
         utterance=np.repeat(np.arange(len(parts), dtype=np.int32), counts),
@@ -116,7 +138,7 @@ def _extract(corpus: Corpus, settings: Settings, callback: Progress | None) -> F
         label=label,
         time=np.concatenate([part.time for part in parts]),
         floored=floored,
-        utterances=tuple(part.utterance for part in parts),
+        utterances=tuple(utterances),
         speakers=tuple(speakers.tolist()),
         labels=labels,
         hop=parts[0].hop,
@@ -146,8 +168,8 @@ def _standardise(values: np.ndarray, speaker: np.ndarray, floored: np.ndarray) -
         values[rows] = (values[rows] - sounding.mean(axis=0, dtype=float)) / np.where(spread > 0, spread, 1)
 
 
-def _frame_labels(parts: list[Analysed]) -> tuple[tuple[str, ...], np.ndarray]:
-    spans = [_spans(part.utterance.segments, part.time) for part in parts]
+def _frame_labels(utterances: list[Utterance], parts: list[Analysed]) -> tuple[tuple[str, ...], np.ndarray]:
+    spans = [_spans(each.segments, part.time) for each, part in zip(utterances, parts, strict=True)]
     names = sorted({label for of_part in spans for _, _, label in of_part})
     code = {name: index for index, name in enumerate(names)}
     labels = [np.full(len(part.time), -1, np.int32) for part in parts]

@@ -20,31 +20,40 @@ _SILENT_RANGE = 2**-9
 _LARGEST_SAMPLE = 2.0**32
 
 
+class Sound(NamedTuple):
+    name: str
+    samples: np.ndarray  # on the 16-bit scale
+    sample_rate: int
+
+
 class Analysed(NamedTuple):
-    utterance: Utterance
     features: dict[str, np.ndarray]
     floored: np.ndarray
     time: np.ndarray
     hop: float
 
 
-def analyse(utterance: Utterance, settings: Settings) -> Analysed:
-    if utterance.stored is not None:
-        values, hop = read_values(utterance), utterance.stored.hop
-        time = (np.arange(len(values)) + 0.5) * hop
-        return Analysed(utterance, {STORED: values}, np.zeros(len(values), bool), time, hop)
+def read_stored_features(utterance: Utterance) -> Analysed:
+    assert utterance.stored is not None
+    values, hop = read_values(utterance), utterance.stored.hop
+    time = (np.arange(len(values)) + 0.5) * hop
+    return Analysed({STORED: values}, np.zeros(len(values), bool), time, hop)
 
+
+def analyse(sound: Sound, settings: Settings) -> Analysed:
+    """This reads no file, so it can run on another machine."""
     assert settings.sample_rate is not None
     rate = int(settings.sample_rate)
-    samples = _signal(utterance, rate, settings)
+    samples = _signal(sound, rate, settings)
     features = {name: EXTRACTORS[name](samples, rate).astype(np.float32) for name in settings.names}
     floored = _is_silent(samples, hop_samples(rate))
     hop = hop_samples(rate) / rate
-    return Analysed(utterance, features, floored, (np.arange(len(floored)) + 1) * hop, hop)
+    return Analysed(features, floored, (np.arange(len(floored)) + 1) * hop, hop)
 
 
-def _signal(utterance: Utterance, rate: int, settings: Settings) -> np.ndarray:
-    assert utterance.sample_rate is not None
+def read_sound(utterance: Utterance, settings: Settings) -> Sound:
+    assert utterance.sample_rate is not None and settings.sample_rate is not None
+    rate = int(settings.sample_rate)
     if utterance.sample_rate < rate:
         raise ValueError(
             f"It is sampled at {utterance.sample_rate:,} Hz, and lacks the upper band of features made at "
@@ -56,13 +65,17 @@ def _signal(utterance: Utterance, rate: int, settings: Settings) -> np.ndarray:
     if max(samples.max(), -samples.min()) > _LARGEST_SAMPLE:
         raise ValueError("The audio has samples far beyond full scale, so it is probably damaged.")
     samples *= _FULL_SCALE
-    samples = resampled(samples, utterance.sample_rate, rate)
+    return Sound(utterance.name, samples, utterance.sample_rate)
+
+
+def _signal(sound: Sound, rate: int, settings: Settings) -> np.ndarray:
+    samples = resampled(sound.samples, sound.sample_rate, rate)
     if settings.telephone:
         samples = telephone_band(samples, rate)
     if settings.snr is None:
         return samples
     # Seeded by name, so that an utterance's noise does not depend on the rest of the corpus.
-    generator = np.random.default_rng([settings.random_state, zlib.crc32(utterance.name.encode())])
+    generator = np.random.default_rng([settings.random_state, zlib.crc32(sound.name.encode())])
     noise = generator.standard_normal(len(samples), dtype=np.float32)
     return with_noise(
         samples, telephone_band(noise, rate) if settings.telephone else noise, float(settings.snr)

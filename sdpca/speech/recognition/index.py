@@ -103,6 +103,8 @@ class SpeechIndex:
         n_neighbors: int = 10,
         smoothing: float = 1.0,
         callback: Callable[[str], object] | None = None,
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
     ) -> Recognition:
         """Label every utterance from start to end.
 
@@ -117,6 +119,8 @@ class SpeechIndex:
             each frame takes the label that wins its vote.
         callback : callable, optional
             Called with a few words on the progress.
+        n_jobs, scheduler
+            As for `extract_frames`.
         """
         check_count("n_neighbors", n_neighbors, 1)
         if n_neighbors > self.n_frames:
@@ -130,6 +134,8 @@ class SpeechIndex:
             corpus,
             self._known.settings,
             callback=lambda done, total: announce(f"Making features: {done:,} of {total:,} utterances"),
+            n_jobs=n_jobs,
+            scheduler=scheduler,
         )
         distances, votes = self._search(frames.features[self.feature], n_neighbors, announce)
         codes, utterances = np.empty(frames.n_frames, np.intp), []

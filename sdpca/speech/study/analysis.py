@@ -44,13 +44,15 @@ def study_speech(
     quick: bool = False,
     random_state: int = 0,
     callback: Callable[[str], object] | None = None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> SpeechStudy:
     """Measure how many dimensions each feature set has, and how well it separates the labels.
 
     Parameters
     ----------
     corpus : Corpus
-    features, normalize_speakers, sample_rate
+    features, normalize_speakers, sample_rate, n_jobs, scheduler
         As for `extract_frames`.
     snr, telephone
         With either, the speech is measured twice: as it is, and degraded in that way.
@@ -85,6 +87,8 @@ def study_speech(
             normalize_speakers=normalize_speakers,
             random_state=random_state,
             callback=lambda done, total: announce(f"Making {what}: {done:,} of {total:,} utterances"),
+            n_jobs=n_jobs,
+            scheduler=scheduler,
             **options,
         )
 

@@ -1,0 +1,100 @@
+"""`map_tasks`: in this process, on local processes or on a cluster."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from itertools import chain, islice
+from numbers import Integral
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+from numba import config
+
+from sdpca.parallel.cluster import connected
+from sdpca.parallel.task import one_thread, run_task
+
+Result = TypeVar("Result")
+Tasks = Iterable[tuple[Any, ...]]
+
+
+def count_cores(n_jobs: int | None) -> int:
+    """None or -1 means every core that Numba may use, -2 all but one, and so on."""
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, config.NUMBA_NUM_THREADS + 1 + int(n_jobs))
+
+
+def map_tasks(
+    function: Callable[..., Result], tasks: Tasks, *, n_jobs: int | None = None, scheduler: str | None = None
+) -> Iterator[Result]:
+    """``function(*task)`` for each task, in order, with its warnings and errors raised here.
+
+    Tasks are drawn only as workers become free, and maybe on another thread. Wherever a task runs, it has
+    one thread for BLAS and for factoring, so its result does not depend on the place. It should pass
+    ``n_jobs=1`` to whatever it calls, and may be run again if its worker dies.
+
+    Parameters
+    ----------
+    n_jobs
+        The number of processes, as for `count_cores`. With 1, the tasks run in this process.
+    scheduler
+        The address of a dask.distributed scheduler, whose workers then run the tasks.
+
+    Raises
+    ------
+    ValueError
+        If the cluster cannot be used.
+    ChildProcessError
+        If a local worker dies, or the cluster gives up on a task or is lost.
+    """
+    n_processes = count_cores(n_jobs)
+    if scheduler is None:
+        return _map_locally(function, iter(tasks), n_processes)
+    return _map_on_cluster(function, tasks, scheduler)
+
+
+def _map_locally(
+    function: Callable[..., Result], tasks: Iterator[tuple[Any, ...]], n_processes: int
+) -> Iterator[Result]:
+    # A process takes a second or two to start, which a lone task cannot repay.
+    first = list(islice(tasks, min(n_processes, 2)))
+    is_alone, tasks = len(first) < 2, chain(iter(first), tasks)
+    del first
+    if is_alone:
+        for task in tasks:
+            with one_thread():
+                result = function(*task)
+            yield result
+        return
+    with parallel_config("loky", inner_max_num_threads=1):
+        # Large arguments would otherwise arrive as read-only maps, for which Numba compiles anew.
+        pool = Parallel(n_processes, return_as="generator", batch_size=1, max_nbytes=None)
+    try:
+        yield from _results(pool(delayed(run_task)(function, task) for task in tasks))
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "A worker process died or could not load its task. If memory ran out, use fewer jobs."
+        ) from error
+
+
+def _map_on_cluster(function: Callable[..., Result], tasks: Tasks, scheduler: str) -> Iterator[Result]:
+    with connected(scheduler) as client:
+        from sdpca.parallel.dask_backend import Backend, pickled, run_pickled
+
+        pool = Parallel(-1, Backend(client=client), return_as="generator", batch_size=1)
+        yield from _results(pool(delayed(run_pickled)(pickled(function, task)) for task in tasks))
+
+
+def _results(outcomes: Any) -> Iterator[Any]:
+    shown: dict[Any, Any] = {}
+    try:
+        for result, caught in outcomes:
+            for warning in caught:
+                warnings.warn_explicit(*warning, registry=shown)
+            yield result
+    finally:
+        # joblib warns of the tasks that it drops when the caller stops early.
+        with warnings.catch_warnings(action="ignore"):
+            outcomes.close()
