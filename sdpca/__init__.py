@@ -8,9 +8,13 @@ if TYPE_CHECKING:
     from sdpca.graph import Graph, neighbor_graph
     from sdpca.kernels import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
+    from sdpca.neighbors.stored import StoredTree
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
     from sdpca.unfolding.export import write_sdpa
+    from sdpca.unfolding.landmarks.estimator import LandmarkMVU
+    from sdpca.unfolding.pieces.decomposition import DomainDecomposition
+    from sdpca.unfolding.pieces.ensemble import SubtreeEnsemble
     from sdpca.unfolding.shortcuts import Shortcut
     from sdpca_solvers import Progress, Solution, Status
 
@@ -18,9 +22,11 @@ __all__ = [
     "MVU",
     "SDPCA",
     "DiffusionMap",
+    "DomainDecomposition",
     "Graph",
     "IntrinsicDimension",
     "KernelPCA",
+    "LandmarkMVU",
     "Progress",
     "ReducedSetDiffusionMap",
     "ReducedSetGPR",
@@ -28,6 +34,8 @@ __all__ = [
     "Shortcut",
     "Solution",
     "Status",
+    "StoredTree",
+    "SubtreeEnsemble",
     "intrinsic_dimension",
     "nearest_neighbors",
     "neighbor_graph",
@@ -41,9 +49,11 @@ _HOMES = {
     "MVU": "sdpca.unfolding.estimator",
     "SDPCA": "sdpca.unfolding.estimator",
     "DiffusionMap": "sdpca.kernels",
+    "DomainDecomposition": "sdpca.unfolding.pieces.decomposition",
     "Graph": "sdpca.graph",
     "IntrinsicDimension": "sdpca.dimension",
     "KernelPCA": "sdpca.kernels",
+    "LandmarkMVU": "sdpca.unfolding.landmarks.estimator",
     "Progress": "sdpca_solvers",
     "ReducedSetDiffusionMap": "sdpca.kernels",
     "ReducedSetGPR": "sdpca.kernels",
@@ -51,6 +61,8 @@ _HOMES = {
     "Shortcut": "sdpca.unfolding.shortcuts",
     "Solution": "sdpca_solvers",
     "Status": "sdpca_solvers",
+    "StoredTree": "sdpca.neighbors.stored",
+    "SubtreeEnsemble": "sdpca.unfolding.pieces.ensemble",
     "intrinsic_dimension": "sdpca.dimension",
     "nearest_neighbors": "sdpca.neighbors",
     "neighbor_graph": "sdpca.graph",

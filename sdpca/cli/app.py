@@ -11,6 +11,7 @@ from sdpca.cli.demo import demo
 from sdpca.cli.dimension import dimension
 from sdpca.cli.embed import embed
 from sdpca.cli.export import export
+from sdpca.cli.neighbors import neighbors
 from sdpca.cli.printing import print_note
 from sdpca.cli.recognize import recognize
 from sdpca.cli.speech import speech
@@ -27,6 +28,7 @@ app.command()(stream)
 app.command()(dimension)
 app.command()(speech)
 app.command()(recognize)
+app.command()(neighbors)
 app.command()(export)
 app.command()(demo)
 

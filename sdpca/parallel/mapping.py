@@ -91,8 +91,8 @@ def _results(outcomes: Any) -> Iterator[Any]:
     shown: dict[Any, Any] = {}
     try:
         for result, caught in outcomes:
-            for warning in caught:
-                warnings.warn_explicit(*warning, registry=shown)
+            for message, category, filename, line in caught:
+                warnings.warn_explicit(message, category, filename, line, registry=shown)
             yield result
     finally:
         # joblib warns of the tasks that it drops when the caller stops early.

@@ -1,0 +1,161 @@
+"""`LandmarkMVU`, the scikit-learn estimator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal, Self
+from warnings import warn
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sdpca.graph import neighbor_graph
+from sdpca.graph.merging import merge
+from sdpca.unfolding.axes import AUTO_VARIANCE_SHARE, check_n_components, with_fixed_signs
+from sdpca.unfolding.landmarks.basis import landmark_basis, reconstruction_weights
+from sdpca.unfolding.landmarks.working_set import best_in_span
+from sdpca.unfolding.pieces.projection import Members, Projector
+from sdpca.unfolding.pieces.proof import certified
+from sdpca.unfolding.solve import check_options
+from sdpca_solvers.axes import principal_axes
+from sdpca_solvers.certificate import fitted
+from sdpca_solvers.problem import Problem
+from sdpca_solvers.rollback import unchanged_on_failure
+from sdpca_solvers.versioning import current_state, versioned_state
+
+_PICKLE_VERSION = 1
+# The program's cost grows faster than the cube of their number.
+MAX_LANDMARKS = 200
+
+
+class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """An approximation to `MVU`, by Weinberger, Packer and Saul (2005).
+
+    LLE's weights make each point a linear function Q of some landmarks, and only kernels ``Q L Qᵀ`` are
+    searched. The result stretches no edge of the neighbour graph, but is not its optimum.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+        "auto" keeps the fewest axes that hold 99% of the variance. Axes past the kernel's rank are zero.
+    n_neighbors : int
+        For the graph and for the weights, under the Euclidean metric.
+    n_landmarks : int
+        From 2 to 200. They are drawn at random from the distinct points.
+    tol : float
+        The gap to which the restricted program is solved. It says nothing of the gap to the optimum of MVU.
+    certify : bool
+        Prove how far the result can be from the optimum of MVU.
+    callback : callable, optional
+        Called after each round of the restricted program with the round's number and that program's gap.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int, optional
+        The number of threads that search for neighbours.
+
+    Attributes
+    ----------
+    embedding_ : (n_points, n_components_) array
+    eigenvalues_ : array
+        The whole spectrum of the learned kernel, descending.
+    lower_bound_ : float
+        The variance in all axes, which the optimum of MVU is known to reach.
+    landmarks_ : array
+        Their rows in X.
+    n_components_ : int
+    solution_ : Solution or None
+        With ``certify``: all axes, the bounds and the gap, on the graph that `neighbor_graph` gives.
+    """
+
+    def __init__(
+        self,
+        n_components: int | Literal["auto"] = 2,
+        *,
+        n_neighbors: int = 10,
+        n_landmarks: int = 40,
+        tol: float = 1e-3,
+        certify: bool = False,
+        callback: Callable[[int, float], object] | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.n_landmarks = n_landmarks
+        self.tol = tol
+        self.certify = certify
+        self.callback = callback
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        with unchanged_on_failure(self):
+            self._check_options()
+            X = validate_data(self, X, dtype=np.float64, order="C")
+            rng = np.random.default_rng(self.random_state)
+            graph = neighbor_graph(X, self.n_neighbors, n_jobs=self.n_jobs)
+            merged = merge(graph)
+            problem, rows = merged.problem, np.unique(merged.problem_node, return_index=True)[1]
+            landmarks = rng.choice(len(rows), min(self.n_landmarks, len(rows)), replace=False)
+            feasible = fitted(problem, self._unfold(problem, X[rows], landmarks))
+            feasible, self.eigenvalues_ = principal_axes(problem, feasible, 0.999999 * feasible.variance)
+            coordinates = with_fixed_signs(feasible.coordinates[merged.problem_node])
+            self._keep_axes(coordinates)
+            self.lower_bound_, self.landmarks_ = feasible.variance, np.sort(rows[landmarks])
+            self._points, self._distinct_rows, self._n_neighbors = X.copy(), np.sort(rows), self.n_neighbors
+            self.solution_ = None
+            if self.certify:
+                self.solution_ = replace(certified(graph, coordinates, self.tol, rng), solver="landmark")
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        return self.fit(X).embedding_.copy()
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Place new points among their nearest training points. This interpolates, and proves nothing."""
+        check_is_fitted(self, "embedding_")
+        X = validate_data(self, X, reset=False, dtype=np.float64, order="C")
+        rows = self._distinct_rows
+        projector = Projector(self._points, rows, self._n_neighbors, "euclidean", None, self.n_jobs)
+        alone = np.zeros(len(rows), int), self.embedding_[rows], np.ones(len(rows))
+        return projector.project(X, Members(np.arange(len(rows) + 1), *alone))[0]
+
+    def _check_options(self) -> None:
+        check_n_components(self.n_components)
+        check_options(self.tol, "inequality", 0, None)
+        if not (isinstance(self.n_landmarks, int | np.integer) and 2 <= self.n_landmarks <= MAX_LANDMARKS):
+            raise ValueError(
+                f"n_landmarks must be an integer from 2 to {MAX_LANDMARKS}, not {self.n_landmarks!r}."
+            )
+        if not isinstance(self.certify, bool | np.bool_):
+            raise ValueError(f"certify must be True or False, not {self.certify!r}.")
+        if not (self.callback is None or callable(self.callback)):
+            raise ValueError(f"callback must be a function or None, not {self.callback!r}.")
+
+    def _unfold(self, problem: Problem, points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        if problem.n_nodes == 1:
+            return np.zeros((1, 1))
+        weights = reconstruction_weights(points, self.n_neighbors, self.n_jobs)
+        basis = landmark_basis(problem, weights, landmarks)
+        coordinates, gap = best_in_span(problem, basis, self.tol, self.callback or (lambda *_: None))
+        if gap > self.tol:
+            warn(
+                f"The landmarks' program stopped at a gap of {gap:.2g}, above tol={self.tol:g}. The "
+                "embedding is still feasible. Raise tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return coordinates
+
+    def _keep_axes(self, coordinates: np.ndarray) -> None:
+        held = np.cumsum(self.eigenvalues_)
+        n_enough = int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1
+        n_axes = n_enough if self.n_components == "auto" else self.n_components
+        self.embedding_ = np.pad(coordinates[:, :n_axes], ((0, 0), (0, max(n_axes - len(held), 0))))
+        self.n_components_ = self._n_features_out = n_axes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned_state(dict(vars(self)), _PICKLE_VERSION)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
