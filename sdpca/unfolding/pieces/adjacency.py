@@ -10,7 +10,6 @@ from numba import njit
 from sdpca.graph.bridging import bridge_components
 from sdpca.graph.point_space import PointSpace
 from sdpca.neighbors.searcher import Queries
-from sdpca.neighbors.trees import build_tree
 
 _MIN_QUERIES_AT_ONCE = 2**13
 _MAX_SEARCHES = 32
@@ -52,27 +51,27 @@ class Adjacency(NamedTuple):
         return self.flood(np.empty(0), regions)
 
 
-def neighbor_adjacency(space: PointSpace, n_neighbors: int) -> tuple[Adjacency, np.ndarray]:
-    """The graph, bridges included, and each point's distance to its last neighbour in the space's units."""
-    n_points = len(space.points)
+def neighbor_adjacency(space: PointSpace, n_neighbors: int, order: np.ndarray) -> tuple[Adjacency, np.ndarray]:
+    """The graph, bridges included, and each node's distance to its last neighbour in the space's units.
+
+    Node i is the space's point ``order[i]``. The search keeps the space's numbers, which settle ties.
+    """
+    n_points = len(order)
     k = min(n_neighbors, n_points - 1)
+    numbers, node_of = np.arange(n_points), np.argsort(order).astype(np.int32)
     table, radii = np.empty((n_points, k), dtype=np.int32), np.zeros(n_points)
-    if k:
-        numbers = np.arange(n_points)
-        size = max(_MIN_QUERIES_AT_ONCE, n_points // _MAX_SEARCHES)
-        # Queries that lie together find their data in the cache.
-        order = build_tree(space.points, space.metric.p, "kd", "median", size).indices
-        for batch in np.array_split(order, -(-n_points // size)):
-            distances, table[batch] = space.searcher.nearest(Queries(space.points[batch], batch, numbers), k)
-            radii[batch] = distances[:, -1]
+    size = max(_MIN_QUERIES_AT_ONCE, n_points // _MAX_SEARCHES)
+    for first in range(0, n_points if k else 0, size):
+        batch = order[first : first + size]
+        distances, nearest = space.searcher.nearest(Queries(space.points[batch], batch, numbers), k)
+        table[first : first + size], radii[first : first + size] = node_of[nearest], distances[:, -1]
     adjacency = Adjacency(*_symmetrised(table, np.empty((0, 2), dtype=np.int64)))
     components = adjacency.components()
     if components.any():
         # A star on each component stands in for its edges.
         hubs = np.unique(components, return_index=True)[1]
-        stars = np.column_stack([hubs[components], np.arange(n_points)])
-        bridges = bridge_components(space, n_points, stars)[0]
-        adjacency = Adjacency(*_symmetrised(table, bridges))
+        bridges = bridge_components(space, n_points, np.column_stack([order[hubs[components]], order]))[0]
+        adjacency = Adjacency(*_symmetrised(table, node_of[bridges].astype(np.int64)))
         warn(
             f"The neighbour graph has {len(hubs)} components. They were joined by their shortest links, of "
             f"length up to {space.lengths(bridges).max():.3g}. Increase n_neighbors, or embed each component "

@@ -10,15 +10,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from sdpca.unfolding.pieces.atlas import Atlas
-from sdpca.unfolding.pieces.gluing import Overlaps, best_map, composed, nearest_rotations
+from sdpca.unfolding.pieces.atlas import Atlas, Overlaps
+from sdpca.unfolding.pieces.gluing import best_map, composed, nearest_rotations
 
-# The weights of the other two terms, for each point of a chart. A point in an overlap has the weight 1.
-_COARSE_PULL = 0.01
-_AFFINE_STIFFNESS = (1e-3,)
-# Soft maps turn freely, and stiff ones hardly at all. So rigid maps are reached by degrees.
-_RIGID_STIFFNESS = (1e-3, 1e-2, 1e-1, 1.0, 10.0)
-_ROUNDS = 30
+# The last two terms are weighted against the first by a *firmness*. Shrinking a chart shrinks its misfit too,
+# so the firmness must be well above the charts' relative squared misfit, and that is found by degrees.
+_FIRMNESS_FOR_MISFIT = 50
+_LEAST_FIRMNESS = 5e-3
+_FIRMNESS_STEPS = 4
+# Soft maps turn freely, and stiff ones hardly at all. So rigid maps are reached by degrees too.
+_RIGID_STIFFENING = (10, 100, 1000)
+_ROUNDS = 20
 _ROUNDING = 1e-12
 
 
@@ -33,30 +35,50 @@ def aligned(
     atlas: Atlas, overlaps: Overlaps, maps: np.ndarray, anchors: Anchors | None, is_rigid: bool
 ) -> np.ndarray:
     """Better maps than the given ones."""
-    n_charts, size, n_axes = maps.shape
-    moments = np.array([(lifted := atlas.lifted(chart)).T @ lifted for chart in range(n_charts)])
-    cost, pull = _disagreement(overlaps, n_charts, size), np.zeros(maps.shape)
-    if anchors is not None:
-        ties = _COARSE_PULL * atlas.n_nodes / len(anchors.nodes) * _anchor_moments(atlas, anchors)
-        cost += sparse.block_diag(ties[:, :size, :size])
-        pull = ties[:, :size, size:-1]
-        maps = _moved_to_anchors(maps, ties)
-    # A chart's size sets its stiffness in every direction, since a flat one leaves some undetermined.
-    extents = np.trace(moments[:, :-1, :-1], axis1=1, axis2=2) / n_axes + _ROUNDING
-    for stiffness in _RIGID_STIFFNESS if is_rigid else _AFFINE_STIFFNESS:
+    cost = _Cost(atlas, overlaps, anchors)
+    maps = maps if anchors is None else _moved_to_anchors(maps, cost.ties)
+    firmness = 1.0
+    for _ in range(_FIRMNESS_STEPS):
+        maps = cost.lowered(maps, firmness, firmness)
+        firmness = float(np.clip(_FIRMNESS_FOR_MISFIT * cost.misfit(maps), _LEAST_FIRMNESS, firmness))
+    if not is_rigid:
+        return cost.lowered(maps, firmness, firmness)
+    for stiffening in _RIGID_STIFFENING:
+        maps = cost.lowered(maps, firmness, stiffening * firmness)
+    return _made_rigid(cost.lowered(maps, firmness, 1 / _ROUNDING**0.5))
+
+
+class _Cost:
+    """The three terms, as quadratic forms in the stacked maps."""
+
+    def __init__(self, atlas: Atlas, overlaps: Overlaps, anchors: Anchors | None) -> None:
+        size = atlas.n_axes + 1
+        self._moments = np.array([(lifted := atlas.lifted(chart)).T @ lifted for chart in range(len(atlas))])
+        self._disagreement = _disagreement(overlaps, len(atlas), size)
+        self.ties = np.zeros((len(atlas), 2 * size, 2 * size))
+        if anchors is not None:
+            self.ties = atlas.n_nodes / len(anchors.nodes) * _anchor_moments(atlas, anchors)
+
+    def misfit(self, maps: np.ndarray) -> float:
+        stacked = np.concatenate(maps)
+        return float(np.vdot(stacked, self._disagreement @ stacked) / (self._variance(maps) + _ROUNDING))
+
+    def lowered(self, maps: np.ndarray, pull: float, stiffness: float) -> np.ndarray:
+        """Alternate between the best maps, and the rigid ones nearest to them."""
+        _, size, n_axes = maps.shape
+        # A chart's size sets its stiffness in every direction, since a flat one leaves some undetermined.
+        extents = np.trace(self._moments[:, :-1, :-1], axis1=1, axis2=2) / n_axes + _ROUNDING
         # The last entry fixes where the whole lies, if nothing else does.
-        holds = np.c_[np.outer(stiffness * extents, np.ones(n_axes)), _ROUNDING * moments[:, -1, -1]]
-        factor = splu(sparse.csc_array(cost + sparse.diags_array(holds.ravel())))
+        holds = np.c_[np.outer(stiffness * extents, np.ones(n_axes)), _ROUNDING * self._moments[:, -1, -1]]
+        own = pull * self.ties[:, :size, :size] + holds[:, :, None] * np.eye(size)
+        factor = splu(sparse.csc_array(self._disagreement + sparse.block_diag(own)))
         for _ in range(_ROUNDS):
-            wanted = pull + holds[:, :, None] * _made_rigid(maps)
-            maps = factor.solve(wanted.reshape(-1, n_axes)).reshape(maps.shape)
-    if is_rigid:
-        maps = _made_rigid(maps)
-        shifts = slice(size - 1, None, size)
-        residual = (pull.reshape(-1, n_axes) - cost @ maps.reshape(-1, n_axes))[shifts]
-        system = sparse.csr_array(cost)[shifts, shifts] + sparse.diags_array(holds[:, -1])
-        maps[:, -1] += splu(sparse.csc_array(system)).solve(residual)
-    return maps
+            wanted = pull * self.ties[:, :size, size:-1] + holds[:, :, None] * _made_rigid(maps)
+            maps = factor.solve(np.concatenate(wanted)).reshape(maps.shape)
+        return maps
+
+    def _variance(self, maps: np.ndarray) -> float:
+        return float(np.vdot(self._moments[:, :-1, :-1] @ maps[:, :-1], maps[:, :-1]))
 
 
 def _made_rigid(maps: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The charts of all domains side by side, and averaging them once each has a map into a common frame."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+
+Overlaps = dict[tuple[int, int], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +28,22 @@ class Atlas:
         lifted[:, : coordinates.shape[1]], lifted[:, -1] = coordinates, 1
         return lifted
 
-    def overlaps(self) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each pair of charts that share points, and the moments of the two `lifted` there, side by side."""
+    def overlaps(self) -> Overlaps:
+        """For each pair of charts that share points, the moments of the two `lifted` there, side by side.
+
+        A point counts less the more charts hold it, so that its pairs add up to its scatter about their mean.
+        """
         starts = np.cumsum([0, *map(len, self.nodes)])
         holds = sparse.csr_array(
             (np.ones(starts[-1], dtype=bool), np.concatenate(self.nodes), starts.astype(np.int32)),
             shape=(len(self), self.n_nodes),
         )
+        n_holders, overlaps = np.bincount(holds.indices), {}
         for a, b in sorted(zip(*sparse.triu(holds @ holds.T, k=1).coords, strict=True)):
-            _, in_a, in_b = np.intersect1d(self.nodes[a], self.nodes[b], True, return_indices=True)
+            shared, in_a, in_b = np.intersect1d(self.nodes[a], self.nodes[b], True, return_indices=True)
             both = np.hstack([self.lifted(a, in_a), self.lifted(b, in_b)])
-            yield int(a), int(b), both.T @ both
+            overlaps[int(a), int(b)] = (both.T / n_holders[shared]) @ both
+        return overlaps
 
     def blended(self, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each node's mean place over its charts, weighted by trust, and their root mean square from it."""

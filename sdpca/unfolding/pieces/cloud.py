@@ -9,7 +9,10 @@ import numpy as np
 from sdpca.graph.point_space import PointSpace
 from sdpca.neighbors.distances import measure_pairs
 from sdpca.neighbors.metrics import Metric
+from sdpca.neighbors.trees import build_tree
 from sdpca.unfolding.pieces.adjacency import Adjacency, neighbor_adjacency
+
+_RUN = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +37,14 @@ class Cloud:
         n_jobs: int | None,
     ) -> Self:
         space = PointSpace(X, metric, metric_params, n_jobs)
-        adjacency, radii = neighbor_adjacency(space, n_neighbors)
-        is_first = space.first_copies == np.arange(len(X))
-        node_of_row = (np.cumsum(is_first, dtype=np.int32) - 1)[space.first_copies]
+        # In a tree's order, a node's neighbours are near it in memory too.
+        order = build_tree(space.points, space.metric.p, "kd", "median", _RUN).indices
+        adjacency, radii = neighbor_adjacency(space, n_neighbors, order)
+        point_of_row = (np.cumsum(space.first_copies == np.arange(len(X))) - 1)[space.first_copies]
+        node_of_row = np.argsort(order).astype(np.int32)[point_of_row]
         mass = np.bincount(node_of_row).astype(np.int32)
-        points = space.points
-        if is_first.all() and np.array_equal(points, X):
-            points = X  # One copy fewer to hold.
         spacing = float(np.median(radii) or radii.max() or 1)
-        return cls(points, space.metric, adjacency, radii, node_of_row, mass, spacing)
+        return cls(space.points[order], space.metric, adjacency, radii, node_of_row, mass, spacing)
 
     @property
     def n_nodes(self) -> int:

@@ -118,9 +118,9 @@ class DomainDecomposition(PiecewiseEmbedding):
         rng = np.random.default_rng(self.random_state)
         cloud = self._cloud(X)
         places = self._glued_places(X, cloud, rng)
-        if self.embedder is None and (factor := make_feasible(cloud, places)) < 1 - _MAX_SHRINKAGE:
+        if self.embedder is None and (lost := make_feasible(cloud, places)) > _MAX_SHRINKAGE:
             warn(
-                f"The glued embedding had to shrink by {1 - factor:.0%} so that no edge is too long. "
+                f"The glued embedding had to shrink by {lost:.0%} so that no edge is too long. "
                 "Raise leaf_size or overlap_width, or use MVU.",
                 stacklevel=2,
             )
@@ -171,7 +171,7 @@ class DomainDecomposition(PiecewiseEmbedding):
         atlas, anchors = self._chart_domains(
             X, cloud, domains, self.embedder, self.n_coarse * self.align, rng
         )
-        overlaps = {(a, b): moments for a, b, moments in atlas.overlaps()}
+        overlaps = atlas.overlaps()
         maps = glued(overlaps, [domain.path for domain in domains], atlas.n_axes, is_rigid)
         if self.align and overlaps:
             maps = aligned(atlas, overlaps, maps, anchors, is_rigid)

@@ -90,7 +90,7 @@ class SubtreeEnsemble(PiecewiseEmbedding):
             for domain in domains_of(cloud, list(random_leaves(cloud.points, self.member_size, rng)), 1)
         ]
         atlas, anchors = self._chart_domains(X, cloud, domains, None, self.n_coarse, rng)
-        overlaps = {(a, b): moments for a, b, moments in atlas.overlaps()}
+        overlaps = atlas.overlaps()
         maps = glued(overlaps, [domain.path for domain in domains], atlas.n_axes, is_rigid=True)
         if overlaps:
             maps = aligned(atlas, overlaps, maps, anchors, is_rigid=False)

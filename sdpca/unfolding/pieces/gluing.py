@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-# For each pair of charts that overlap, the moments that `Atlas.overlaps` gives.
-Overlaps = dict[tuple[int, int], np.ndarray]
+from sdpca.unfolding.pieces.atlas import Overlaps
 
 # An overlap below this share of the median one is a corner. It waits until more lies around it.
 _WEAK_OVERLAP = 0.5
