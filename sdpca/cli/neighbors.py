@@ -1,6 +1,5 @@
 """``sdpca neighbors``."""
 
-import math
 import sys
 import time
 import warnings
@@ -140,16 +139,17 @@ def neighbors(
 def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "np.ndarray | Path":
     """A plain .npy file is left where it is, to be read in parts."""
     from sdpca.io import Points, ReadOptions, read_input
+    from sdpca.io.row_readers import npy_rows
 
-    if path.suffix.lower() == ".npy" and options == ReadOptions():
+    if path.suffix.lower() == ".npy" and options == ReadOptions() and len(npy_rows(path).shape) == 2:
         return path
     contents = read_input(path, options)
     if not isinstance(contents, Points):
         raise ValueError(f"{path}: The file holds a graph, but neighbours are found among points.")
     if memory_limit is not None:
         warnings.warn(
-            f"{path} was read whole, before --memory-limit took effect. Only a .npy file, without --ignore, "
-            "is read in parts.",
+            f"{path} was read whole, before --memory-limit took effect. Only a 2-D .npy file, without "
+            "--ignore, is read in parts.",
             stacklevel=2,
         )
     return contents.values
@@ -159,16 +159,17 @@ class _Progress:
     """Updates the live line, or else prints a line for each stage and every few seconds."""
 
     def __init__(self, monitor: Monitor) -> None:
-        self._monitor, self._stage, self._printed_at = monitor, "", -math.inf
+        # Bad values are found while reading, so a quick refusal is the only line.
+        self._monitor, self._stage, self._printed_at = monitor, "Reading", time.monotonic()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         line = f"{stage} {100 * done // total}%"
         self._monitor.show_stage(line)
-        is_news = stage != self._stage or time.monotonic() >= self._printed_at + _SECONDS_BETWEEN_LINES
-        self._monitor.show_warnings()
-        if is_news and not sys.stderr.isatty():
+        if stage != self._stage or time.monotonic() >= self._printed_at + _SECONDS_BETWEEN_LINES:
             self._stage, self._printed_at = stage, time.monotonic()
-            print_note("progress", line)
+            self._monitor.show_warnings()
+            if not sys.stderr.isatty():
+                print_note("progress", line)
 
 
 def _describe(title: str, outcome: dict[str, Any]) -> list[str]:

@@ -138,7 +138,9 @@ def _unordered(points: np.ndarray, p: float) -> Tree:
     corners = np.full((2, 1, points.shape[1]), np.inf)
     corners[0] = -np.inf
     links = np.array([[0], [len(points)], [0], [0]])
-    return kd_tree(np.require(points, requirements="CAW"), np.arange(len(points)), links, corners, p)
+    return kd_tree(
+        np.require(points, requirements=["C", "A", "W"]), np.arange(len(points)), links, corners, p
+    )
 
 
 def _tiled(points: np.ndarray, rows: np.ndarray, p: float) -> Tree:

@@ -132,9 +132,7 @@ class _Builder:
         rows = self._choose_sample(source.n_rows)
         sample, extremes = np.empty((len(rows), source.n_features)), np.zeros((2, 1))
         for start, stop in spans(source.n_rows, self.step):
-            points = source.read(start, stop)
-            if name == "cosine":
-                points = Metric(name, 2.0).map(points, source.name, start)
+            points = source.survey(start, stop, name)
             extremes[:, 0] = points.min(initial=extremes[0, 0]), points.max(initial=extremes[1, 0])
             first, last = np.searchsorted(rows, (start, stop))
             sample[first:last] = points[rows[first:last] - start]

@@ -71,7 +71,10 @@ class Job:
 
     def _temporary(self, stack: ExitStack, name: str) -> Path:
         assert self.output is not None
-        folder = TemporaryDirectory(prefix=".sdpca-", suffix=".tmp", dir=self.output.resolve().parent)
+        # Windows cannot delete a file that an error's traceback still maps, and that error matters more.
+        folder = TemporaryDirectory(
+            ".tmp", ".sdpca-", self.output.resolve().parent, ignore_cleanup_errors=True
+        )
         return Path(stack.enter_context(folder)) / name
 
     def _check(self, layout: Layout, queries: Source | None) -> Resources:
@@ -93,5 +96,5 @@ class Job:
         if builds and queries is not None:
             # A bad query should not cost a whole build.
             for start, stop in spans(queries.n_rows, layout.block_size):
-                queries.read(start, stop)
+                queries.survey(start, stop, self.metric)
         return resources

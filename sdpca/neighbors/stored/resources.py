@@ -1,4 +1,4 @@
-"""What a computation may use: memory, threads and the caller's ear."""
+"""What a computation may use: memory and threads, and where it reports its progress."""
 
 import math
 from collections.abc import Callable

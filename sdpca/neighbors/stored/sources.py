@@ -52,6 +52,12 @@ class Source(NamedTuple):
     def read_mapped(self, start: int, stop: int, metric: Metric) -> np.ndarray:
         return metric.map(self.read(start, stop), self.name, start)
 
+    def survey(self, start: int, stop: int, metric_name: str) -> np.ndarray:
+        """Rows checked, and mapped as far as they can be before the metric has been fitted."""
+        if metric_name == "cosine":
+            return self.read_mapped(start, stop, Metric(metric_name, 2.0))
+        return self.read(start, stop)
+
     def check_columns(self, n_features: int) -> None:
         if self.n_features != n_features:
             raise ValueError(f"{self.name} has {self.n_features} columns, but the tree has {n_features}.")

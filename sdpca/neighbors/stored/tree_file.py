@@ -20,7 +20,7 @@ TREE_FORMAT = Format("tree", 1)
 STORED_METRICS = tuple(name for name in METRICS if name != "mahalanobis")
 INDEX = np.dtype("<i8")
 REAL = np.dtype("<f8")
-POINT_TYPES = {"float32": np.dtype("<f4"), "float64": REAL}
+POINT_TYPES: dict[str, np.dtype] = {"float32": np.dtype("<f4"), "float64": REAL}
 
 _BLOCK_BYTES = 2**23
 _FEWEST_IN_A_BLOCK, _MOST_IN_A_BLOCK = 64, 2**17
