@@ -74,7 +74,10 @@ def compare(
         names = _parse_names("--methods", methods, _METHODS)
         options = method_options(names, given, general=("time_limit", "memory_limit"))
         request = Request(n_components=components, options=options)
-        return run_by_methods(source, names, request, limits=limits, report=report, as_json=as_json)
+        is_all = "all" in _split(methods)
+        return run_by_methods(
+            source, names, request, limits=limits, skip_repeats=is_all, report=report, as_json=as_json
+        )
 
     refuse_method_options(given, "a comparison of solvers", others=("components",))
     names = _parse_names("--solvers", solvers or ["all"], _SOLVERS)
@@ -98,8 +101,12 @@ def compare(
     return 0 if comparison.is_settled else TOLERANCE_NOT_REACHED
 
 
+def _split(texts: list[str]) -> list[str]:
+    return [name.strip().lower() for text in texts for name in text.split(",")]
+
+
 def _parse_names(flag: str, texts: list[str], known: tuple[str, ...]) -> list[str]:
-    names = [name.strip().lower() for text in texts for name in text.split(",")]
+    names = _split(texts)
     for name in names:
         if name not in (*known, "all"):
             raise ValueError(f"{flag} takes all, or any of {', '.join(known)}, not {name!r}.")

@@ -7,7 +7,14 @@ from typer import Option
 
 from sdpca.cli.inputs import Input, reads_input
 from sdpca.cli.method_runs import run_by_methods
-from sdpca.cli.methods import Given, MethodName, method_options, refuse_method_options, takes_method_options
+from sdpca.cli.methods import (
+    Given,
+    MethodName,
+    method_options,
+    refuse_method_options,
+    takes_method_options,
+    warm_start_options,
+)
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import (
     DEFAULT_TOL,
@@ -24,7 +31,7 @@ from sdpca.cli.options import (
     with_suffix_among,
 )
 from sdpca.cli.printing import print_json, print_verdicts
-from sdpca.cli.solving import exit_code, solve
+from sdpca.cli.solving import decomposed, exit_code, solve
 
 
 @takes_method_options
@@ -58,6 +65,17 @@ def embed(
         float | None,
         Option(metavar="SECONDS", callback=positive, help="Stop the solver and keep its best answer."),
     ] = None,
+    memory_limit: Annotated[
+        float | None,
+        Option(metavar="GB", callback=positive, help="What the solver may allocate. [default: what is free]"),
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the solver's state here, and resume from it.")
+    ] = None,
+    warm_start: Annotated[
+        Literal["decomposition"] | None,
+        Option(case_sensitive=False, help="Start the solver from this approximation."),
+    ] = None,
     seed: Seed = 0,
 ) -> int:
     """Unfold the points or the graph in a file, or embed the points by another method.
@@ -68,7 +86,7 @@ def embed(
 
     n_components = _parse_components(components)
     outputs = [with_suffix_among(output, EMBEDDING_SUFFIXES), *([report] if report else [])]
-    check_outputs(outputs, [source.path])
+    check_outputs([*outputs, *([checkpoint] if checkpoint else [])], [source.path])
 
     if method != "mvu":
         import psutil
@@ -84,10 +102,22 @@ def embed(
         )
         return run_by_methods(source, [method], request, output=output, report=report, as_json=as_json)
 
-    refuse_method_options(given, "mvu")
+    for flag, value in (("--checkpoint", checkpoint), ("--warm-start", warm_start)):
+        if value and solver not in ("auto", "lowrank"):
+            raise ValueError(f"{flag} does not apply to the solver {solver}. Use --solver lowrank.")
+    if checkpoint and prune_shortcuts:
+        raise ValueError("A checkpoint belongs to one graph. Leave out --checkpoint or --prune-shortcuts.")
     band = constraint_options(constraints, max_shrink)
+    if warm_start:
+        start_options = warm_start_options(given)
+    else:
+        refuse_method_options(given, "mvu")
     with monitoring() as monitor:
         contents, graph, n_features = source.load(monitor)
+        is_resumed = checkpoint is not None and checkpoint.exists()
+        start = (
+            decomposed(source, contents, start_options, monitor) if warm_start and not is_resumed else None
+        )
         run = solve(
             graph,
             monitor,
@@ -100,6 +130,9 @@ def embed(
             solver=solver,
             tol=tol,
             time_limit=time_limit,
+            memory_limit=memory_limit and 1e9 * memory_limit,
+            checkpoint=checkpoint,
+            warm_start=start,
             random_state=seed,
             **band,
         )
@@ -113,7 +146,11 @@ def embed(
         )
 
     if as_json:
-        print_json(summarize(run) | {"output": str(output), "report": report and str(report)})
+        started_from = "checkpoint" if is_resumed else warm_start
+        print_json(
+            summarize(run)
+            | {"started_from": started_from, "output": str(output), "report": report and str(report)}
+        )
     else:
         print_verdicts([run], outputs)
     return exit_code([run])

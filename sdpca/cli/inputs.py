@@ -79,6 +79,11 @@ class Input:
         if self.metric is Metric.PRECOMPUTED and self.standardize:
             raise ValueError("--standardize is for coordinates, not for precomputed distances.")
 
+    @property
+    def metric_options(self) -> dict[str, Any]:
+        powers = None if self.minkowski_p is None else {"p": self.minkowski_p}
+        return {"metric": (self.metric or Metric.EUCLIDEAN).value, "metric_params": powers}
+
     def load(self, monitor: Monitor) -> Loaded:
         from sdpca.io import Points
 
@@ -96,7 +101,7 @@ class Input:
         contents = self._read(monitor)
         if not isinstance(contents, Points):
             raise ValueError("The input is a graph, but these methods need points. Only MVU unfolds a graph.")
-        return contents, self._coordinates(contents)
+        return contents, self.coordinates(contents)
 
     def _read(self, monitor: Monitor) -> "Points | Edges":
         from sdpca.io import ReadOptions, read_input
@@ -108,7 +113,7 @@ class Input:
         )
         return read_input(self.path, options)
 
-    def _coordinates(self, points: "Points") -> "np.ndarray":
+    def coordinates(self, points: "Points") -> "np.ndarray":
         if self.metric is None:
             points.warn_if_distances()
         return points.standardized() if self.standardize else points.values
@@ -117,11 +122,10 @@ class Input:
         from sdpca.graph import neighbor_graph
 
         return neighbor_graph(
-            self._coordinates(points),
+            self.coordinates(points),
             self.neighbors or _DEFAULT_NEIGHBORS,
             cliques=self.cliques,
-            metric=(self.metric or Metric.EUCLIDEAN).value,
-            metric_params=None if self.minkowski_p is None else {"p": self.minkowski_p},
+            **self.metric_options,
         )
 
     def _graph_of_edges(self, edges: "Edges") -> "Graph":

@@ -1,8 +1,10 @@
 """What ``embed --method`` and ``compare --methods`` do once their options are checked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+from warnings import warn
 
 from sdpca.cli.inputs import Input
 from sdpca.cli.monitor import monitoring
@@ -20,6 +22,7 @@ def run_by_methods(
     request: "Request",
     *,
     limits: "Limits | None" = None,
+    skip_repeats: bool = False,
     output: Path | None = None,
     report: Path | None,
     as_json: bool,
@@ -32,11 +35,15 @@ def run_by_methods(
 
     with monitoring() as monitor:
         contents, points = source.load_points(monitor)
+        request = replace(request, on_progress=monitor.show_step)
         if limits is None:
             monitor.show_stage(f"Running {names[0]} (the first run also compiles it)")
             trials = [run_method_here(names[0], points, request)]
         else:
-            trials = run_methods(names, points, request, limits, monitor.start_method)
+            trials = run_methods(names, points, request, limits, monitor.start_method, skip_repeats)
+        fit = trials[0].fit
+        if output and output.suffix.lower() == ".npy" and fit and fit.spread is not None:
+            warn("An .npy file holds only the axes. Write .csv or .tsv for the spread.", stacklevel=1)
         runs = MethodRuns(
             title=source.path.name,
             n_points=len(points),
@@ -48,12 +55,11 @@ def run_by_methods(
             warnings=monitor.show_warnings(),
         )
         monitor.show_stage("Writing")
-        fit = trials[0].fit
         write_files(
             (
                 {
                     output: lambda stream: write_embedding(
-                        stream, output.suffix, fit.embedding, contents.carried
+                        stream, output.suffix, fit.embedding, contents.carried, fit.spread
                     )
                 }
                 if output and fit

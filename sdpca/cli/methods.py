@@ -8,10 +8,13 @@ from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Context, Option
 
-from sdpca.cli.options import positive, share
+from sdpca.cli.options import Jobs, Scheduler, positive, share, try_cluster
 
 MethodName = Literal[
     "mvu",
+    "decomposition",
+    "ensemble",
+    "landmark",
     "kpca",
     "diffusion",
     "laplacian",
@@ -87,6 +90,38 @@ _OPTIONS: dict[str, Any] = {
     "centers": Annotated[
         int | None, Option(metavar="N", min=1, help="The most centres or landmarks, instead of --ell.")
     ],
+    "leaf_method": Annotated[
+        Literal["mvu", "kpca", "ltsa"] | None,
+        Option(case_sensitive=False, help="Embeds each domain of a decomposition. [default: mvu]"),
+    ],
+    "leaf_size": Annotated[
+        int | None, Option(metavar="N", min=2, help="The most points in a domain's leaf. [default: 2000]")
+    ],
+    "overlap": Annotated[
+        Literal["neighbors", "spill"] | None,
+        Option(case_sensitive=False, help="How a domain reaches beyond its leaf. [default: neighbors]"),
+    ],
+    "overlap_width": Annotated[
+        int | None, Option(metavar="N", min=1, help="How far, in neighbourhoods. [default: 3]")
+    ],
+    "gluing": Annotated[
+        Literal["affine", "rigid"] | None,
+        Option(case_sensitive=False, help="The maps that join the domains. [default: affine]"),
+    ],
+    "trees": Annotated[int | None, Option(metavar="N", min=1, help="Of an ensemble. [default: 3]")],
+    "member_size": Annotated[
+        int | None, Option(metavar="N", min=2, help="The most points in a subtree. [default: 2000]")
+    ],
+    "coarse": Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Points whose unfolding guides domains or subtrees. [default: 5000]"),
+    ],
+    "landmarks": Annotated[int | None, Option(metavar="N", min=2, help="Of landmark MVU. [default: 40]")],
+    "certify": Annotated[
+        bool | None, Option("--certify", help="Prove the gap of a decomposition or of landmark MVU.")
+    ],
+    "jobs": Jobs,
+    "scheduler": Scheduler,
 }
 
 
@@ -128,7 +163,15 @@ def method_options(names: Sequence[str], given: Given, general: Collection[str] 
     _refuse([name for name in options if name not in used], f"{' or '.join(names)} with these options")
     if {"ell", "centers"} <= options.keys():
         raise ValueError("Give either --ell or --centers, not both.")
+    try_cluster(options.get("scheduler"))
     return options
+
+
+def warm_start_options(given: Given) -> dict[str, Any]:
+    """The options of a decomposition that starts the exact solver, which proves the gap itself."""
+    _refuse([name for name in given if name in ("leaf_method", "certify")], "a warm start")
+    shared = {name: value for name, value in given.items() if name in (*_OPTIONS, "neighbors", "seed")}
+    return method_options(["decomposition"], shared)
 
 
 def _refuse(names: Sequence[str], what: str) -> None:

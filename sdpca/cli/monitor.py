@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from sdpca.cli.printing import print_note
@@ -29,10 +30,18 @@ class Monitor:
         self._shown: list[str] = []
         self._last_printed: Progress | None = None
         self._prefix = ""
+        self._last_step = monotonic()
 
     def show_stage(self, stage: str) -> None:
         if self._live_line:
             self._live_line.update(stage)
+
+    def show_step(self, step: str) -> None:
+        """Away from a terminal, a line now and then. The first waits, so that bad input gets its one line."""
+        self.show_stage(self._prefix + step)
+        if not sys.stderr.isatty() and monotonic() >= self._last_step + _SECONDS_BETWEEN_LINES:
+            self._last_step = monotonic()
+            print_note("progress", self._prefix + step)
 
     def start_solver(self, name: str) -> None:
         """Name the solver in the lines that follow."""
@@ -40,7 +49,8 @@ class Monitor:
         self.show_stage(f"{name}: starting")
 
     def start_method(self, name: str) -> None:
-        """Methods report no progress, so without a live line each is announced."""
+        """Most methods report no progress, so without a live line each is announced."""
+        self._prefix = f"{name}: "
         self.show_warnings()
         if self._live_line:
             self._live_line.update(f"{name}: running")

@@ -32,13 +32,12 @@ def share(value: float | None) -> float | None:
     return value
 
 
-def worker_options(jobs: int | None, scheduler: str | None) -> dict[str, Any]:
-    """A cluster is tried at once, before any input is read."""
+def try_cluster(scheduler: str | None) -> None:
+    """Before any input is read."""
     if scheduler is not None:
         from sdpca.parallel.cluster import check_cluster
 
         check_cluster(scheduler)
-    return {"n_jobs": jobs, "scheduler": scheduler}
 
 
 def constraint_options(constraints: str, max_shrink: float | None) -> dict[str, Any]:

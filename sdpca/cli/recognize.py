@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sdpca.cli import speech_options as shared
 from sdpca.cli.monitor import monitoring
-from sdpca.cli.options import AsJson, Jobs, Scheduler, with_suffix_among, worker_options
+from sdpca.cli.options import AsJson, Jobs, Scheduler, try_cluster, with_suffix_among
 from sdpca.cli.printing import print_json, print_lines
 
 _INDEX_SUFFIX = ".npz"
@@ -71,7 +71,7 @@ def recognize(
         )
     inputs = [known, *filter(None, (audio, manifest, labels))]
     check_outputs([with_suffix_among(save_index, (_INDEX_SUFFIX,))] if save_index else [], inputs)
-    workers = worker_options(jobs, scheduler)
+    try_cluster(scheduler)
     signal: dict[str, Any] = {"channel": channel, "stored_hop": stored_hop}
     speakers: dict[str, Any] = {"speaker_pattern": speaker_pattern}
     labelling: dict[str, Any] = {"label_pattern": label_pattern, "manifest": manifest, "labels": labels}
@@ -85,7 +85,7 @@ def recognize(
         from sdpca.speech.recognition.index import reading_notes
         from sdpca.speech.recognition.output import check_label_output, write_labels
 
-        show_step = shared.step_shower(monitor)
+        show_step = monitor.show_step
         skipped, index_notes, recognition = [], [], None
         if is_saved:
             index = SpeechIndex.load(known)
@@ -97,7 +97,8 @@ def recognize(
                 normalize_speakers=normalize_speakers,
                 sample_rate=sample_rate,
                 callback=lambda done, total: show_step(f"Indexing: {done:,} of {total:,} utterances"),
-                **workers,
+                n_jobs=jobs,
+                scheduler=scheduler,
             )
             index = SpeechIndex.build(frames)
             skipped += [*corpus.skipped, *frames.skipped]
@@ -111,7 +112,12 @@ def recognize(
             if output:
                 check_label_output(output, new.utterances, inputs)
             recognition = index.recognize(
-                new, n_neighbors=neighbors, smoothing=smoothing, callback=show_step, **workers
+                new,
+                n_neighbors=neighbors,
+                smoothing=smoothing,
+                callback=show_step,
+                n_jobs=jobs,
+                scheduler=scheduler,
             )
             skipped += recognition.skipped
             if output:

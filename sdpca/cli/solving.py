@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from sdpca.cli.inputs import Input, Metric
 from sdpca.cli.monitor import Monitor
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from sdpca.graph import Graph
-    from sdpca.io import Column
+    from sdpca.io import Column, Edges, Points
     from sdpca.report import Run
 
 TOLERANCE_NOT_REACHED = 3
@@ -53,6 +56,23 @@ def solve(
         warnings=monitor.show_warnings(),
         **{name: options[name] for name in ("constraints", "max_shrink") if name in options},
     )
+
+
+def decomposed(
+    source: Input, contents: "Points | Edges", options: dict[str, Any], monitor: Monitor
+) -> "np.ndarray":
+    """A start for the solver."""
+    from sdpca.compare.approximate_mvu import decomposition_of
+    from sdpca.compare.fits import Request
+    from sdpca.io import Points
+
+    if not isinstance(contents, Points) or source.metric is Metric.PRECOMPUTED:
+        raise ValueError(
+            "A decomposition needs coordinates, not a graph or distances. Leave out --warm-start."
+        )
+    request = Request(options=options, on_progress=monitor.show_step)
+    model = decomposition_of(request, n_components="auto", **source.metric_options)
+    return model.fit(source.coordinates(contents)).embedding_
 
 
 def exit_code(runs: Sequence["Run"]) -> int:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from sdpca.cli import speech_options as shared
 from sdpca.cli.monitor import monitoring
-from sdpca.cli.options import AsJson, Jobs, Report, Scheduler, worker_options
+from sdpca.cli.options import AsJson, Jobs, Report, Scheduler, try_cluster
 from sdpca.cli.printing import print_json, print_lines
 from sdpca.cli.solving import TOLERANCE_NOT_REACHED
 
@@ -57,7 +57,7 @@ def speech(
 
     outputs = [report] if report else []
     check_outputs(outputs, [folder, *filter(None, (manifest, labels))])
-    workers = worker_options(jobs, scheduler)
+    try_cluster(scheduler)
 
     with monitoring() as monitor:
         monitor.show_stage("Reading")
@@ -92,8 +92,9 @@ def speech(
             reducer=reducer,
             quick=quick,
             random_state=seed,
-            callback=shared.step_shower(monitor),
-            **workers,
+            callback=monitor.show_step,
+            n_jobs=jobs,
+            scheduler=scheduler,
         )
         shared.warn_of_skipped(study.skipped)
         reading = {

@@ -1,18 +1,14 @@
-"""What `sdpca speech` and `sdpca recognize` share: how to read a corpus, and how to show progress."""
+"""What `sdpca speech` and `sdpca recognize` share: how to read a corpus, and what was skipped."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from time import monotonic
 from typing import Annotated
 
 from typer import Option
 
-from sdpca.cli.monitor import Monitor
 from sdpca.cli.options import positive
 from sdpca.cli.printing import print_note
 
-_SECONDS_BETWEEN_LINES = 2.0
 _MOST_NAMED = 10
 
 SpeakerPattern = Annotated[
@@ -44,20 +40,6 @@ NormalizeSpeakers = Annotated[
 SampleRate = Annotated[
     int | None, Option(metavar="HZ", help="The rate of the features. [default: the lowest, at most 16000]")
 ]
-
-
-def step_shower(monitor: Monitor) -> Callable[[str], None]:
-    """Away from a terminal, a line now and then. The first waits, so that bad input gets its one line."""
-    last_printed = monotonic()
-
-    def show_step(step: str) -> None:
-        nonlocal last_printed
-        monitor.show_stage(step)
-        if not sys.stderr.isatty() and monotonic() >= last_printed + _SECONDS_BETWEEN_LINES:
-            last_printed = monotonic()
-            print_note("progress", step)
-
-    return show_step
 
 
 def warn_of_skipped(skipped: Sequence[tuple[str, str]]) -> None:

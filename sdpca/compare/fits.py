@@ -1,13 +1,16 @@
 """What is asked of an embedding method, and what it gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from sdpca_solvers import Solution
+
 # Methods whose axes come in order are asked for at least this many, to show where the spectrum drops.
 N_EIGENVALUES = 10
+BOUNDS = ("lower_bound", "upper_bound", "gap", "certificate")
 
 
 class MethodError(ValueError):
@@ -22,6 +25,11 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     time_limit: float | None = None
     memory_bytes: float = np.inf
+    on_progress: Callable[[str], object] | None = None
+
+    def announce(self, step: str) -> None:
+        if self.on_progress:
+            self.on_progress(step)
 
     @property
     def n_eigenvalues(self) -> int:
@@ -51,6 +59,8 @@ class Fit:
         Bounds and other numbers that the method proves or finds.
     approximation : str or None
         How the result departs from the method's definition.
+    spread : array or None
+        For an average of embeddings, how far they disagree on each point.
     status : str
         "done", or for MVU the solver's status.
     """
@@ -61,4 +71,9 @@ class Fit:
     settings: Mapping[str, Any] = field(default_factory=dict)
     findings: Mapping[str, Any] = field(default_factory=dict)
     approximation: str | None = None
+    spread: np.ndarray | None = None
     status: str = "done"
+
+
+def bounds_of(solution: Solution) -> dict[str, Any]:
+    return {name: getattr(solution, name) for name in BOUNDS}

@@ -9,6 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
+from sdpca.compare.approximate_mvu import fits_one_piece
 from sdpca.compare.fits import Fit, Request
 from sdpca.compare.isolation import Limits, run_isolated
 from sdpca.compare.methods import fit_method
@@ -19,6 +20,9 @@ from sdpca.compare.worker import Meter
 # Enough that the methods take the same iterative paths as on large inputs.
 _REHEARSAL_POINTS = 400
 _REHEARSAL_SECONDS = 1.0
+# Several pieces, so that the workers start and the gluing is compiled.
+_REHEARSAL_OPTIONS = {"leaf_size": _REHEARSAL_POINTS // 2, "member_size": _REHEARSAL_POINTS // 2, "trees": 1}
+_WOULD_REPEAT_MVU = "The points fit in one piece, so it would only repeat mvu. Name it to run it."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,8 +49,8 @@ def run_method_here(name: str, points: np.ndarray, request: Request) -> MethodTr
 
 
 def run_method_apart(name: str, points: np.ndarray, request: Request, limits: Limits) -> MethodTrial:
-    request = replace(request, time_limit=limits.seconds, memory_bytes=limits.memory_bytes)
-    measured = run_isolated(partial(_job, name, points, request), limits)
+    sent = replace(request, time_limit=limits.seconds, memory_bytes=limits.memory_bytes, on_progress=None)
+    measured = run_isolated(partial(_job, name, points, sent), limits, request.on_progress)
     if measured.ending == "refused":
         return MethodTrial(method=name, status="refused", message=measured.value)
     trial = MethodTrial(
@@ -65,8 +69,11 @@ def run_methods(
     request: Request,
     limits: Limits,
     on_start: Callable[[str], object],
+    skip_repeats: bool = False,
 ) -> list[MethodTrial]:
     def run(name: str) -> MethodTrial:
+        if skip_repeats and fits_one_piece(name, len(points), request):
+            return MethodTrial(method=name, status="skipped", message=_WOULD_REPEAT_MVU)
         on_start(name)
         return run_method_apart(name, points, request, limits)
 
@@ -78,7 +85,7 @@ def _job(name: str, points: np.ndarray, request: Request, meter: Meter) -> tuple
     with warnings.catch_warnings(record=True) as caught, meter.measuring():
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", UserWarning)
-        fit = fit_method(name, points, request)
+        fit = fit_method(name, points, replace(request, on_progress=meter.note))
     return fit, tuple(dict.fromkeys(str(warning.message) for warning in caught))
 
 
@@ -88,4 +95,8 @@ def _rehearse(name: str, points: np.ndarray, request: Request) -> None:
     # What fails on the sample may still work on the whole.
     with warnings.catch_warnings(), suppress(ValueError):
         warnings.simplefilter("ignore")
-        fit_method(name, sample, replace(request, time_limit=_REHEARSAL_SECONDS))
+        options = {
+            **request.options,
+            **({} if fits_one_piece(name, len(points), request) else _REHEARSAL_OPTIONS),
+        }
+        fit_method(name, sample, replace(request, options=options, time_limit=_REHEARSAL_SECONDS))

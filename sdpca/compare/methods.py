@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import ArpackError
 
-from sdpca.compare import own_methods, peer_methods
+from sdpca.compare import approximate_mvu, own_methods, peer_methods
 from sdpca.compare.fits import Fit, MethodError, Request
 from sdpca.kernels.validation import measurable
 
@@ -54,16 +54,27 @@ def _reduced_diffusion_uses(options: Options) -> set[str]:
     return (_diffusion_uses(options) | _reduction_uses(options)) - unused
 
 
+def _decomposition_uses(options: Options) -> set[str]:
+    of_mvu = {"coarse", "tol", "certify"} if options.get("leaf_method", "mvu") == "mvu" else set()
+    return {"leaf_method", "leaf_size", "overlap", "overlap_width", "gluing", *_FOR_PIECES} | of_mvu
+
+
 def _is_adaptive(options: Options) -> bool:
     return options.get("bandwidth", "adaptive") == "adaptive"
 
 
+_FOR_PIECES = ("neighbors", "seed", "jobs", "scheduler")
+_ENSEMBLE_USES = _always("trees", "member_size", "coarse", "tol", *_FOR_PIECES)
+_LANDMARK_USES = _always("landmarks", "neighbors", "tol", "certify", "seed", "jobs")
 _MVU_USES = _always("neighbors", "cliques", "constraints", "max_shrink", "tol", "seed")
 _NYSTROM_USES = _always("bandwidth", "centers", "seed")
 _LOCALLY_LINEAR_USES = _always("neighbors", "seed")
 
 METHODS = {
     "mvu": Method("Maximum Variance Unfolding", own_methods.mvu, _MVU_USES),
+    "decomposition": Method("Domain decomposition", approximate_mvu.decomposition, _decomposition_uses),
+    "ensemble": Method("Subtree ensemble", approximate_mvu.ensemble, _ENSEMBLE_USES),
+    "landmark": Method("Landmark MVU", approximate_mvu.landmark, _LANDMARK_USES),
     "kpca": Method("Kernel PCA", own_methods.kernel_pca, _kernel_pca_uses),
     "diffusion": Method("Diffusion map", own_methods.diffusion_map, _diffusion_uses),
     "laplacian": Method(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.compare.fits import Fit, Request
+from sdpca.compare.fits import Fit, Request, bounds_of
 from sdpca.graph import neighbor_graph
 from sdpca.kernels import DiffusionMap, KernelPCA, NystromKPCA, ReducedSetDiffusionMap, ReducedSetKPCA
 from sdpca.kernels.validation import ComponentWarning
@@ -26,9 +26,7 @@ def mvu(points: np.ndarray, request: Request) -> Fit:
         eigenvalues=solution.eigenvalues[: request.n_eigenvalues],
         spectrum="variance",
         settings={"neighbors": request.n_neighbors, **options},
-        findings={
-            name: getattr(solution, name) for name in ("lower_bound", "upper_bound", "gap", "certificate")
-        },
+        findings=bounds_of(solution),
         status=solution.status.value,
     )
 

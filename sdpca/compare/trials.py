@@ -103,7 +103,7 @@ def in_turn(
     """
     records: list[Record] = []
     for entrant in entrants:
-        if records and records[-1].status in ("cancelled", "skipped"):
+        if any(record.status == "cancelled" for record in records):
             records.append(unrun(entrant, "skipped", "Not started."))
             continue
         try:

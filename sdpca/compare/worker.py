@@ -42,7 +42,7 @@ def serve(connection: Connection, folder: Path) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     # The parent removes this folder, which a killed job could not do.
-    tempfile.tempdir = str(folder)
+    tempfile.tempdir = os.environ["JOBLIB_TEMP_FOLDER"] = str(folder)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         connection.send(("returned", connection.recv()(Meter(connection))))

@@ -15,12 +15,20 @@ EMBEDDING_SUFFIXES = (*_DELIMITERS, ".npy")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def write_embedding(stream: BinaryIO, suffix: str, embedding: np.ndarray, carried: Sequence[Column]) -> None:
-    """Write the coordinates, one row a point. A table adds a header, and then the carried columns."""
+def write_embedding(
+    stream: BinaryIO,
+    suffix: str,
+    embedding: np.ndarray,
+    carried: Sequence[Column],
+    spread: np.ndarray | None = None,
+) -> None:
+    """Write the coordinates, one row a point. A table adds a header, any spread and the carried columns."""
     if suffix.lower() == ".npy":
         np.save(stream, embedding, allow_pickle=False)
         return
     axes = [f"axis_{number}" for number in range(1, embedding.shape[1] + 1)]
+    if spread is not None:
+        axes, embedding = [*axes, "spread"], np.column_stack([embedding, spread])
     header = _distinct([*axes, *(_inert(column.name) for column in carried)])
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
     delimiter = _DELIMITERS[suffix.lower()]

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from sdpca.compare.fits import N_EIGENVALUES, Fit
 from sdpca.compare.methods import METHODS
+from sdpca.io import Column
 from sdpca.report.figure import ACCENT, MUTED, Figure, layout, titled
 from sdpca.report.methods import COLUMNS, MethodRuns
 from sdpca.report.page import render_page
@@ -24,6 +27,8 @@ def render_methods(runs: MethodRuns) -> bytes:
     ]
     if not is_alone:
         pictures = [_compact(picture, has_key=not position) for position, picture in enumerate(pictures)]
+    else:
+        pictures += [_spread(fit.embedding, fit.spread) for fit in fits.values() if fit.spread is not None]
     spectra = [_spectrum(title, fit, runs.n_components) for title, fit in fits.items() if fit.spectrum]
     return render_page(
         "methods.html", runs=runs, is_alone=is_alone, columns=COLUMNS, pictures=pictures, spectra=spectra
@@ -39,6 +44,12 @@ def _compact(picture: Figure, has_key: bool) -> Figure:
     margin = {"l": 30, "r": 10, "t": 10, "b": 30}
     axes = layout({}, {"scaleanchor": "x"}, margin=margin, legend=picture.layout["legend"])
     return replace(picture, caption=picture.caption if has_key else "", traces=traces, layout=axes)
+
+
+def _spread(embedding: np.ndarray, spread: np.ndarray) -> Figure:
+    caption = "How far the members disagree on each point. What all of them get wrong does not show."
+    label = Column("spread", [f"{value:.4g}" for value in spread])
+    return points_figure("Spread", caption, Cloud(embedding, label), MAX_DRAWN_POINTS)
 
 
 def _spectrum(title: str, fit: Fit, n_components: int) -> Figure:

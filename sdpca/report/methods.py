@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from decimal import ROUND_CEILING
 from typing import Any
 
 from sdpca.compare import Limits
+from sdpca.compare.fits import BOUNDS, Fit
 from sdpca.compare.method_trials import MethodTrial
 from sdpca.compare.methods import METHODS
 from sdpca.io import Column
-from sdpca.report.numbers import finite
+from sdpca.report.numbers import finite, rounded
 
 COLUMNS = ("Method", "Status", "Time", "Peak memory", "Trustworthiness", "Continuity", "Local error")
+_SHOWN_FINDINGS = ("gap", "certificate", "disagreement", "median_spread", "largest_spread")
 _MEASURES = ("trustworthiness", "continuity", "local_distance_error")
 
 
@@ -37,7 +40,9 @@ class MethodRuns:
     def headline(self) -> str:
         axes = "1 axis" if self.n_components == 1 else f"{self.n_components} axes"
         if self.limits is None:
-            return f"{METHODS[self.trials[0].method].title}, in {axes}. This method has no bound or gap."
+            trial = self.trials[0]
+            assert trial.fit is not None
+            return f"{METHODS[trial.method].title}, in {axes}. {_standing(trial.fit)}"
         n_fitted = sum(trial.fit is not None for trial in self.trials)
         return f"{n_fitted} of {len(self.trials)} methods gave an embedding in {axes}."
 
@@ -66,9 +71,9 @@ class MethodRuns:
 
 
 def summarize_embedding(runs: MethodRuns) -> dict[str, Any]:
-    """Of one method. The keys of MVU's certificate are there, and None."""
-    no_certificate = dict.fromkeys(("lower_bound", "upper_bound", "gap", "certificate"))
-    return _summarize_trial(runs.trials[0]) | no_certificate | _summarize_input(runs)
+    """Of one method. The keys of MVU's certificate are there, and None where it has no such finding."""
+    summary = _summarize_trial(runs.trials[0])
+    return summary | {name: summary["findings"].get(name) for name in BOUNDS} | _summarize_input(runs)
 
 
 def summarize_methods(runs: MethodRuns) -> dict[str, Any]:
@@ -104,6 +109,18 @@ def _summarize_trial(trial: MethodTrial) -> dict[str, Any]:
     }
 
 
+def _standing(fit: Fit) -> str:
+    """What is known of the distance to the optimum."""
+    findings = fit.findings
+    if "gap" in findings:
+        how_known = "proven" if findings["certificate"] == "factorised" else "estimated"
+        percent = rounded(100 * max(0.0, findings["gap"]), 2, ROUND_CEILING)
+        return f"Approximate: the variance is {how_known} to be within {percent}% of MVU's optimum."
+    if "lower_bound" in findings:
+        return "Approximate: no edge is stretched. --certify proves a gap to MVU's optimum."
+    return "Approximate, with no bound or gap." if fit.approximation else "This method has no bound or gap."
+
+
 def _strict(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: finite(value) if isinstance(value, float) else value for name, value in values.items()}
 
@@ -124,7 +141,7 @@ def _notes(trial: MethodTrial) -> list[str]:
         return [str(trial.message)]
     fit = trial.fit
     # Bounds on the optimum are left to the JSON: rounded to the nearest, they would claim too much.
-    shown = {name: value for name, value in fit.findings.items() if name in ("gap", "certificate")}
+    shown = {name: value for name, value in fit.findings.items() if name in _SHOWN_FINDINGS}
     facts = ", ".join(
         f"{name.replace('_', ' ')} {f'{value:.3g}' if isinstance(value, float) else value}"
         for name, value in _strict({**fit.settings, **shown}).items()

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from scipy.signal import lfilter
 
-from sdpca.cli import main, speech_options
+from sdpca.cli import main, monitor
 from sdpca.speech import read_corpus
 
 RATE, PHONE_SAMPLES = 8000, 1000
@@ -40,7 +40,7 @@ def write_sentence(path, phones, rng):
 @pytest.fixture(autouse=True)
 def timit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(speech_options, "_SECONDS_BETWEEN_LINES", np.inf)
+    monkeypatch.setattr(monitor, "_SECONDS_BETWEEN_LINES", np.inf)
     rng = np.random.default_rng(0)
     for speaker in ("TRAIN/DR1/FCJF0", "TRAIN/DR2/MARC0", "TEST/DR1/MDAB0"):
         for sentence in ("SA1", "SA2", "SX13"):
@@ -115,7 +115,7 @@ def test_digital_silence_is_counted_and_not_measured(facts):
 
 
 def test_progress_goes_to_standard_error(run, monkeypatch):
-    monkeypatch.setattr(speech_options, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(monitor, "_SECONDS_BETWEEN_LINES", 0)
     code, out, err = run(f"speech TIMIT/TEST {BRIEF} --features mfcc")
     assert code == 0
     assert "progress: Making features: 3 of 3 utterances\n" in err

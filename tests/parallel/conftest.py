@@ -1,9 +1,12 @@
 import logging
 import os
 from contextlib import contextmanager
+from multiprocessing import get_all_start_methods
 
+import dask
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
+from distributed.utils import get_mp_context
 
 
 def start_cluster(n_workers, **options):
@@ -25,8 +28,13 @@ def own_cluster():
 
 @pytest.fixture(scope="package")
 def client():
-    with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
-        yield client
+    # A fork server imports once for all the workers, and for those that replace the killed ones.
+    # It must not import sdpca: rslab starts threads then, and fails in a fork.
+    method = "forkserver" if "forkserver" in get_all_start_methods() else "spawn"
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        get_mp_context().set_forkserver_preload(["distributed", "numba", "scipy.signal", "sklearn.cluster"])
+        with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+            yield client
 
 
 @pytest.fixture

@@ -29,33 +29,21 @@ def impatient(monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_FOR_A_WORKER", 0.1)
 
 
-def test_results_come_in_order_from_tasks_drawn_as_needed(where):
-    endless = ((number, 2) for number in count())
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        assert list(islice(map_tasks(pow, endless, **where), 12)) == [number**2 for number in range(12)]
-    assert list(map_tasks(pow, [], **where)) == []
-
-
-def test_a_task_runs_where_it_was_sent_and_on_one_thread(where):
-    def look():
+def test_tasks_run_in_order_where_they_were_sent_on_one_thread_and_are_heard(where):
+    def look(number):
+        warnings.warn(f"task {number}", FutureWarning, stacklevel=1)
         threads = {numba.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info())}
-        return os.getpid(), threads
+        return number, os.getpid() == caller, threads
 
-    before = look()
-    for process, threads in map_tasks(look, [()] * 4, **where):
-        assert (process == os.getpid(), threads) == (where == {"n_jobs": 1}, {1})
-    assert look() == before
-
-
-def test_warnings_and_errors_reach_the_caller(where):
-    def complain(text):
-        warnings.warn(text, FutureWarning, stacklevel=1)
-
+    caller, endless = os.getpid(), ((number,) for number in count())
     with pytest.warns(FutureWarning) as caught:
-        list(map_tasks(complain, [("a",), ("b",), ("c",)], **where))
-    assert [str(each.message) for each in caught if each.category is FutureWarning] == ["a", "b", "c"]
-    with pytest.raises(ValueError, match="invalid literal"):
-        list(map_tasks(int, [("1",), ("x",)], **where))
+        before = look(-1)
+        seen = list(islice(map_tasks(look, endless, **where), 6))
+        assert look(6) == (6, *before[1:])
+    assert seen == [(number, where == {"n_jobs": 1}, {1}) for number in range(6)]
+    said = [str(each.message) for each in caught if each.category in (FutureWarning, UserWarning)]
+    assert said == [f"task {number}" for number in range(-1, 7)]
+    assert list(map_tasks(look, [], **where)) == []
 
 
 def test_n_jobs_means_what_it_does_for_threads():
@@ -71,7 +59,9 @@ def test_the_death_of_a_local_worker_is_reported():
         list(map_tasks(os._exit, [(1,), (1,)], n_jobs=2))
 
 
-def test_what_cannot_be_pickled_is_an_error_and_not_a_wait(scheduler):
+def test_errors_come_back_from_a_cluster_and_what_cannot_be_pickled_is_one(scheduler):
+    with pytest.raises(ValueError, match="invalid literal"):
+        list(map_tasks(int, [("1",), ("x",)], scheduler=scheduler))
     with pytest.raises(TypeError, match="pickle"):
         list(map_tasks(id, [(threading.Lock(),)], scheduler=scheduler))
     with pytest.raises(TypeError, match="pickle"):

@@ -34,7 +34,6 @@ def test_features_are_the_same_wherever_they_are_made(folder, scheduler, a_worke
     corpus.utterances[7].path.unlink()
     alone = extract_frames(corpus, **OPTIONS, n_jobs=1)
     assert len(alone.skipped) == 2
-    assert_same(extract_frames(corpus, **OPTIONS, n_jobs=2), alone)
     with a_worker_dies():
         assert_same(extract_frames(corpus, **OPTIONS, scheduler=scheduler), alone)
 

@@ -8,6 +8,7 @@ from sdpca.neighbors import nearest_neighbors
 from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.laplacian import scalar_laplacian
 from sdpca_solvers.linalg.threads import sparse_threading
+from sdpca_solvers.memory import in_gigabytes
 from sdpca_solvers.problem import Problem
 
 # As a share of the trace. It settles the weights where neighbours outnumber dimensions. More makes kinks at
@@ -61,8 +62,8 @@ def landmark_basis(problem: Problem, weights: sparse.csr_array, landmarks: np.nd
 
 
 def _check_cost(factor: CompleteFactor, n_nodes: int) -> None:
-    if factor.flops > _MAX_FLOPS or 8 * factor.n_entries > psutil.virtual_memory().available:
+    if factor.flops > _MAX_FLOPS or factor.peak_bytes > psutil.virtual_memory().available:
         raise ValueError(
-            f"Tying these {n_nodes:,} points to landmarks needs a factor of {8e-9 * factor.n_entries:.3g} GB "
+            f"Tying these {n_nodes:,} points to landmarks needs a factor of {in_gigabytes(factor.peak_bytes)} "
             f"and {factor.flops:.1e} operations, which is too much. Use fewer points or neighbours, or MVU."
         )

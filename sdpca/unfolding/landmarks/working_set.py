@@ -38,7 +38,7 @@ def best_in_span(
         if (variance := variances[kept].sum() / stretches.max() ** 2) > lower:
             best, lower = coordinates / stretches.max(), variance
         upper = min(upper, bound)
-        report(number, gap := relative_gap(lower, upper))
+        report(number, gap := float(relative_gap(lower, upper)))
         if gap <= tol:
             break
         leaves = (stretches[working] < _SLACK_STRETCH) & ~has_left[working]
