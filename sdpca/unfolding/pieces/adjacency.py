@@ -32,11 +32,13 @@ class Adjacency(NamedTuple):
         shifts = np.repeat(self.starts[nodes] - (np.cumsum(degrees) - degrees), degrees)
         return np.repeat(np.arange(len(nodes)), degrees), self.neighbors[np.arange(len(shifts)) + shifts]
 
-    def all_arcs(self) -> Iterator[np.ndarray]:
-        """Each edge in both directions, in the order of ``neighbors``, a batch of pairs at a time."""
-        for first in range(0, self.n_nodes, _NODES_AT_ONCE):
-            near, far = self.arcs(np.arange(first, min(first + _NODES_AT_ONCE, self.n_nodes)))
-            yield np.column_stack([near + first, far])
+    def all_arcs(self, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
+        """The edges at a range of nodes, in the order of ``neighbors``, a batch of pairs at a time."""
+        stop = self.n_nodes if stop is None else min(stop, self.n_nodes)
+        for first in range(start, stop, _NODES_AT_ONCE):
+            starts = self.starts[first : min(first + _NODES_AT_ONCE, stop) + 1]
+            near = np.repeat(np.arange(first, first + len(starts) - 1), np.diff(starts))
+            yield np.column_stack([near, self.neighbors[starts[0] : starts[-1]]])
 
     def flood(self, sources: np.ndarray, regions: np.ndarray | None = None) -> np.ndarray:
         """Each node's position in ``sources`` of the one fewest edges away, on paths within a region.
@@ -51,7 +53,9 @@ class Adjacency(NamedTuple):
         return self.flood(np.empty(0), regions)
 
 
-def neighbor_adjacency(space: PointSpace, n_neighbors: int, order: np.ndarray) -> tuple[Adjacency, np.ndarray]:
+def neighbor_adjacency(
+    space: PointSpace, n_neighbors: int, order: np.ndarray
+) -> tuple[Adjacency, np.ndarray]:
     """The graph, bridges included, and each node's distance to its last neighbour in the space's units.
 
     Node i is the space's point ``order[i]``. The search keeps the space's numbers, which settle ties.

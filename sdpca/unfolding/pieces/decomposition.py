@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from sdpca.graph import neighbor_graph
+from sdpca.neighbors.threads import count_threads
 from sdpca.unfolding.pieces.alignment import aligned
 from sdpca.unfolding.pieces.base import PieceCallback, PiecewiseEmbedding
 from sdpca.unfolding.pieces.cloud import Cloud
@@ -118,7 +119,8 @@ class DomainDecomposition(PiecewiseEmbedding):
         rng = np.random.default_rng(self.random_state)
         cloud = self._cloud(X)
         places = self._glued_places(X, cloud, rng)
-        if self.embedder is None and (lost := make_feasible(cloud, places)) > _MAX_SHRINKAGE:
+        lost = make_feasible(cloud, places, count_threads(self.n_jobs)) if self.embedder is None else 0.0
+        if lost > _MAX_SHRINKAGE:
             warn(
                 f"The glued embedding had to shrink by {lost:.0%} so that no edge is too long. "
                 "Raise leaf_size or overlap_width, or use MVU.",

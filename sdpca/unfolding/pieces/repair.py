@@ -3,56 +3,46 @@
 `sdpca_solvers.repair` needs a whole `Problem` in memory, and sweeps all of it a fixed number of times.
 """
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
 from sdpca.graph.bridging import label_components
 from sdpca.neighbors.compilation import inline
+from sdpca.neighbors.threads import run_tasks
 from sdpca.unfolding.pieces.cloud import Cloud
 
-# Sweeps over the edges that are nearly taut, and how often those are picked anew.
-_SWEEPS, _SWEEPS_A_PICK = 240, 12
-_NEARLY_TAUT = 0.98
+_SWEEPS = 200
+# Threads sweep blocks of nodes. The blocks are the same for any number of threads, and so is the result.
+_BLOCK = 2**14
+# The stretch that is left for shrinking to remove. It is raised until the edges settle within it.
 _FIRST_ALLOWANCE = 2e-3
 _ALLOWANCE_GROWTH = 1.25
-# Work at each allowance, in visits for each node. A lone seam can use all of it.
-_VISITS = 1
+# Work at each allowance is a visit for each node, or this many. A lone seam can use all of it.
 _LEAST_VISITS = 100_000
 # Shorter edges, as a share of the largest coordinate, are lost to rounding. Their ends share a place.
 _NEGLIGIBLE = 1e-9
 # Covers the rounding of the lengths to single precision, and of the later turn to principal axes.
 _MARGIN = 1e-6
+_LONGEST = 1e30
 
 
-def make_feasible(cloud: Cloud, places: np.ndarray) -> float:
-    """Move the places until no edge is too long. Returns the share of their spread that this costs."""
+class _Edges(NamedTuple):
+    ends: np.ndarray
+    limits: np.ndarray
+
+
+def make_feasible(cloud: Cloud, places: np.ndarray, n_threads: int) -> float:
+    """Move the places until no edge is too long. Returns the share of their radius that this costs."""
     before = _centre(cloud, places)
-    starts, neighbors = cloud.adjacency
-    lengths = np.empty(len(neighbors), dtype=np.float32)
-    negligible = [np.empty((0, 2), dtype=np.int64)]
-    resolution = _NEGLIGIBLE * np.abs(places).max()
-    for arcs in cloud.adjacency.all_arcs():
-        first, measured = starts[arcs[0, 0]] if len(arcs) else 0, cloud.lengths(arcs)
-        lengths[first : first + len(arcs)] = np.minimum(measured, 1e30)
-        negligible.append(arcs[measured <= resolution])
-    owners = _owners(cloud.n_nodes, np.concatenate(negligible))
-    # Nodes that share a place are on a ring, so that each can wake the others.
-    order = np.argsort(owners, kind="stable")
-    is_last = np.diff(owners[order], append=-1) != 0
-    ring = np.empty_like(owners)
-    ring[order] = np.where(is_last, owners[order], np.roll(order, -1))
-
-    _relax(starts, neighbors, lengths, owners, 1 + _FIRST_ALLOWANCE, places)
-    allowance, budget = _FIRST_ALLOWANCE, max(_VISITS * cloud.n_nodes, _LEAST_VISITS)
-    is_awake = np.ones(cloud.n_nodes, dtype=np.bool_)
-    while not _mend(starts, neighbors, lengths, owners, ring, 1 + allowance, budget, is_awake, places):
-        allowance *= _ALLOWANCE_GROWTH
-    places[:] = places[owners]
-    after = _centre(cloud, places)
-    stretch = _largest_stretch(cloud, places, lengths)
+    owners = _owners(cloud, _NEGLIGIBLE * np.abs(places).max())
+    _relax(cloud, owners, places, n_threads)
+    stretch = _settle(cloud, owners, places)
     factor = 1 / (stretch * (1 + _MARGIN)) if stretch else 0.0
     places *= factor
-    return 1 - factor * after / before if before else 0.0
+    return 1 - _centre(cloud, places) / before if before else 0.0
 
 
 def _centre(cloud: Cloud, places: np.ndarray) -> float:
@@ -61,22 +51,71 @@ def _centre(cloud: Cloud, places: np.ndarray) -> float:
     return float(np.sqrt(np.einsum("n,na,na->", cloud.mass, places, places)))
 
 
-def _owners(n_nodes: int, edges: np.ndarray) -> np.ndarray:
-    """For each node, the first of those that the edges join it to."""
+def _owners(cloud: Cloud, resolution: float) -> np.ndarray:
+    """For each node, the first of those that edges of at most this length join it to."""
+    edges = np.concatenate([arcs[cloud.lengths(arcs) <= resolution] for arcs in cloud.adjacency.all_arcs()])
     if len(edges) == 0:
-        return np.arange(n_nodes, dtype=np.int32)
-    groups = label_components(n_nodes, edges)[1]
+        return np.arange(cloud.n_nodes, dtype=np.int32)
+    groups = label_components(cloud.n_nodes, edges)[1]
     return np.unique(groups, return_index=True)[1][groups].astype(np.int32)
 
 
-def _largest_stretch(cloud: Cloud, places: np.ndarray, lengths: np.ndarray) -> float:
-    largest, first = 0.0, 0
+def _relax(cloud: Cloud, owners: np.ndarray, places: np.ndarray, n_threads: int) -> None:
+    """Spread the strain of the seams into the slack around them, by sweeps with Nesterov's momentum."""
+    within, between = [], []
+    for first in range(0, cloud.n_nodes, _BLOCK):
+        batches = [
+            _sorted_out(cloud, owners, arcs, first)
+            for arcs in cloud.adjacency.all_arcs(first, first + _BLOCK)
+        ]
+        within.append(_joined([inner for inner, _ in batches]))
+        between += [outer for _, outer in batches]
+    across, previous = _joined(between), places.copy()
+
+    def sweep_block(momentum: float, block: int) -> None:
+        nodes = slice(block * _BLOCK, (block + 1) * _BLOCK)
+        _coast(places[nodes].ravel(), previous[nodes].ravel(), momentum)
+        _sweep(*within[block], places)
+
+    for sweep in range(_SWEEPS):
+        run_tasks(partial(sweep_block, sweep / (sweep + 3)), range(len(within)), n_threads)
+        _sweep(*across, places)
+
+
+def _sorted_out(cloud: Cloud, owners: np.ndarray, arcs: np.ndarray, first: int) -> tuple[_Edges, _Edges]:
+    """The edges inside the block that starts at ``first``, and the others."""
+    arcs = arcs.compress(arcs[:, 0] < arcs[:, 1], axis=0)
+    ends, limits = owners[arcs], (1 + _FIRST_ALLOWANCE) * _short_lengths(cloud, arcs)
+    inside = (ends[:, 0] // _BLOCK == first // _BLOCK) & (ends[:, 1] // _BLOCK == first // _BLOCK)
+    return _Edges(ends.compress(inside, axis=0), limits[inside]), _Edges(ends[~inside], limits[~inside])
+
+
+def _joined(batches: list[_Edges]) -> _Edges:
+    return _Edges(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _short_lengths(cloud: Cloud, arcs: np.ndarray) -> np.ndarray:
+    return np.minimum(cloud.lengths(arcs), _LONGEST).astype(np.float32)
+
+
+def _settle(cloud: Cloud, owners: np.ndarray, places: np.ndarray) -> float:
+    """Mend the edges that are still stretched most. Returns the largest stretch that is left."""
+    starts, neighbors = cloud.adjacency
+    lengths, n_filled = np.empty(len(neighbors), dtype=np.float32), 0
     for arcs in cloud.adjacency.all_arcs():
-        offsets = places[arcs[:, 0]] - places[arcs[:, 1]]
-        embedded = np.sqrt(np.einsum("ea,ea->e", offsets, offsets))
-        allowed = np.maximum(lengths[first : first + len(arcs)], np.finfo(np.float32).tiny)
-        largest, first = np.max(embedded / allowed, initial=largest), first + len(arcs)
-    return float(largest)
+        lengths[n_filled : n_filled + len(arcs)] = _short_lengths(cloud, arcs)
+        n_filled += len(arcs)
+    # Nodes that share a place are on a ring, so that each can wake the others.
+    order = np.argsort(owners, kind="stable").astype(np.int32)
+    ring = np.empty_like(owners)
+    ring[order] = np.where(np.diff(owners[order], append=np.int32(-1)), owners[order], np.roll(order, -1))
+
+    allowance, budget = _FIRST_ALLOWANCE, max(cloud.n_nodes, _LEAST_VISITS)
+    is_awake = np.ones(cloud.n_nodes, dtype=np.bool_)
+    while not _mend(starts, neighbors, lengths, owners, ring, 1 + allowance, budget, is_awake, places):
+        allowance *= _ALLOWANCE_GROWTH
+    places[:] = places[owners]
+    return _largest_stretch(starts, neighbors, lengths, places)
 
 
 @inline
@@ -90,7 +129,7 @@ def _sq_distance(places: np.ndarray, i: int, j: int) -> float:
 @inline
 def _shorten(places: np.ndarray, i: int, j: int, limit: float, goal: float) -> bool:
     sq_embedded = _sq_distance(places, i, j)
-    if sq_embedded <= np.float64(limit) ** 2:
+    if sq_embedded <= limit**2:
         return False
     pull = (1 - goal / np.sqrt(sq_embedded)) / 2
     for axis in range(places.shape[1]):
@@ -100,38 +139,32 @@ def _shorten(places: np.ndarray, i: int, j: int, limit: float, goal: float) -> b
     return True
 
 
+@njit(cache=True, nogil=True)
+def _coast(values: np.ndarray, previous: np.ndarray, momentum: float) -> None:
+    for entry in range(len(values)):
+        value = values[entry]
+        values[entry] += momentum * (value - previous[entry])
+        previous[entry] = value
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
-def _relax(
-    starts: np.ndarray,
-    neighbors: np.ndarray,
-    lengths: np.ndarray,
-    owners: np.ndarray,
-    limit: float,
-    places: np.ndarray,
-) -> None:
-    """Spread the strain of the seams into the slack around them. Momentum carries it further in a sweep."""
-    picked = np.empty((len(neighbors) // 2, 2), dtype=np.int32)
-    limits = np.empty(len(picked), dtype=np.float32)
-    previous, n_picked = places.copy(), 0
-    for sweep in range(_SWEEPS):
-        # Nesterov's schedule. Full momentum from the start would fling the first, large moves far inwards.
-        momentum = sweep / (sweep + 5)
-        for node in range(len(places)):
-            for axis in range(places.shape[1]):
-                place = places[node, axis]
-                places[node, axis] += momentum * (place - previous[node, axis])
-                previous[node, axis] = place
-        if sweep % _SWEEPS_A_PICK == 0:
-            n_picked = 0
-            for node in range(len(places)):
-                for arc in range(starts[node], starts[node + 1]):
-                    i, j = owners[node], owners[neighbors[arc]]
-                    if i < j and _sq_distance(places, i, j) > (_NEARLY_TAUT * lengths[arc]) ** 2:
-                        picked[n_picked, 0], picked[n_picked, 1] = i, j
-                        limits[n_picked] = limit * lengths[arc]
-                        n_picked += 1
-        for edge in range(n_picked):
-            _shorten(places, picked[edge, 0], picked[edge, 1], limits[edge], limits[edge])
+def _sweep(ends: np.ndarray, limits: np.ndarray, places: np.ndarray) -> None:
+    for edge in range(len(ends)):
+        limit = np.float64(limits[edge])
+        _shorten(places, ends[edge, 0], ends[edge, 1], limit, limit)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _largest_stretch(
+    starts: np.ndarray, neighbors: np.ndarray, lengths: np.ndarray, places: np.ndarray
+) -> float:
+    largest = 0.0
+    for node in range(len(places)):
+        for arc in range(starts[node], starts[node + 1]):
+            embedded = np.sqrt(_sq_distance(places, node, neighbors[arc]))
+            if embedded > largest * lengths[arc]:
+                largest = embedded / lengths[arc]
+    return largest
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
