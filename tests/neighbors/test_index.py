@@ -7,7 +7,6 @@ import pytest
 
 from sdpca import nearest_neighbors
 from sdpca.neighbors.index import NeighborIndex
-from sdpca.neighbors.searcher import Searcher
 from sdpca.neighbors.threads import run_tasks
 
 NOISE = np.random.default_rng(0).standard_normal((30_000, 30))
@@ -27,7 +26,7 @@ NOISE = np.random.default_rng(0).standard_normal((30_000, 30))
 )
 def test_auto_follows_the_data(X, options, expected, monkeypatch):
     chosen = []
-    monkeypatch.setattr(Searcher, "_run", lambda self, plan, rule: chosen.append(plan.algorithm))
+    monkeypatch.setattr("sdpca.neighbors.searcher.run_plan", lambda plan, *_: chosen.append(plan.algorithm))
     nearest_neighbors(X, 5, **options)
     assert chosen == [expected]
 
