@@ -1,4 +1,4 @@
-"""The graph of `neighbor_graph` in a tenth of the memory that building a `Graph` takes."""
+"""The graph of `neighbor_graph` in a fraction of the memory that building a `Graph` takes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

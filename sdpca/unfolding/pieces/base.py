@@ -28,7 +28,8 @@ from sdpca_solvers.versioning import current_state, versioned_state
 _PICKLE_VERSION = 1
 # The coarse sample is at most this share of the points, or it would be the exact problem under another name.
 _MAX_COARSE_SHARE = 0.25
-_MAX_DISAGREEMENT = 0.15
+# Pieces of a smooth manifold differ by a few hundredths of their radius.
+_MAX_DISAGREEMENT = 0.07
 
 # Called with the number of pieces that are embedded, and the number of all.
 PieceCallback = Callable[[int, int], object]
@@ -113,11 +114,10 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         charts: list[Chart] = []
         report = self.callback or (lambda n_done, n_pieces: None)
         report(0, len(seeds))
-        n_jobs = self.n_jobs if len(seeds) > 1 else 1
-        for chart in map_tasks(chart_piece, tasks, n_jobs=n_jobs, scheduler=self.scheduler):
+        for chart in map_tasks(chart_piece, tasks, n_jobs=self.n_jobs, scheduler=self.scheduler):
             charts.append(chart)
             report(len(charts), len(seeds))
-        self._pass_on_warnings(charts)
+        self._warn_of_unsolved(charts)
         anchors = Anchors(sample, charts.pop(0).coordinates) if has_anchors else None
         coordinates = [chart.coordinates for chart in charts]
         if embedder is None:
@@ -130,10 +130,7 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         nodes, trust = [domain.nodes for domain in domains], [chart.trust for chart in charts]
         return Atlas(cloud.n_nodes, n_axes, nodes, coordinates, trust), anchors
 
-    def _pass_on_warnings(self, charts: list[Chart]) -> None:
-        # One of each kind: a hundred domains would say much the same.
-        for category, message in dict(found for chart in charts[::-1] for found in chart.warnings).items():
-            warn(f"In a piece of the data: {message}", category, stacklevel=4)
+    def _warn_of_unsolved(self, charts: list[Chart]) -> None:
         if n_unsolved := sum(not chart.is_solved for chart in charts):
             warn(
                 f"{n_unsolved} of {len(charts)} pieces were not solved to tol={self.tol:g}. Their best "
@@ -153,19 +150,19 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             )
 
     def _keep_embedding(self, X: np.ndarray, cloud: Cloud, places: np.ndarray) -> Axes:
-        """Store the places' leading principal axes, in the data's units. Returns the map that makes them."""
-        centre = cloud.mass @ places / len(X)
-        centred = places - centre
-        variances, rotation = np.linalg.eigh((centred.T * cloud.mass) @ centred)
+        """Centre the places, and store their leading axes in the data's units. Returns the map to those."""
+        centre = np.einsum("n,na->a", cloud.mass, places) / len(X)
+        places -= centre
+        variances, rotation = np.linalg.eigh(np.einsum("n,na,nb->ab", cloud.mass, places, places))
         variances, rotation = np.maximum(variances[::-1], 0), rotation[:, ::-1]
         n_kept = _axes_holding(variances) if self.n_components == "auto" else self.n_components
-        turned = centred @ rotation[:, :n_kept]
-        signs = np.where(np.sum(with_fixed_signs(turned) * turned, axis=0) < 0, -cloud.unit, cloud.unit)
+        turned = (places @ rotation[:, :n_kept])[cloud.node_of_row]
+        signs = np.where(np.any(with_fixed_signs(turned) != turned, axis=0), -cloud.unit, cloud.unit)
         turned *= signs
-        self.embedding_ = turned[cloud.node_of_row]
+        self.embedding_ = turned
         self.eigenvalues_ = variances * cloud.unit**2
         self.n_components_ = self._n_features_out = n_kept
-        self._points, self._distinct_rows = X.copy(), cloud.first_rows()
+        self._distinct_rows, self._points = cloud.first_rows(), X.copy()
         self._search = {name: getattr(self, name) for name in ("n_neighbors", "metric", "metric_params")}
         self._projectors: list[Projector] = []
         return Axes(centre, rotation[:, :n_kept] * signs)

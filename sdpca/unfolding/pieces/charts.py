@@ -1,7 +1,6 @@
 """Embedding one piece. This is what a worker runs, and a `Piece` is all that it receives."""
 
 from typing import Any, NamedTuple
-from warnings import catch_warnings, simplefilter
 
 import numpy as np
 from scipy import sparse
@@ -26,31 +25,26 @@ class Piece(NamedTuple):
 class Chart(NamedTuple):
     coordinates: np.ndarray  # centred
     trust: np.ndarray  # in each node's place. It fades towards the rim, where neighbours are missing.
-    is_solved: bool = True
-    warnings: tuple[tuple[type[Warning], str], ...] = ()
+    is_solved: bool
 
 
 def cut_piece(cloud: Cloud, nodes: np.ndarray, rows: np.ndarray | None) -> Piece:
     near, far = cloud.adjacency.arcs(nodes)
-    positions = np.full(cloud.n_nodes, -1, dtype=np.int32)
-    positions[nodes] = np.arange(len(nodes))
-    far = positions[far]
-    edges = np.column_stack([near, far])[near < far]
+    positions = np.searchsorted(nodes, far)
+    is_inside = nodes.take(positions, mode="clip") == far
+    edges = np.column_stack([near, positions]).compress(is_inside & (near < positions), axis=0)
     graph = Graph(len(nodes), edges, cloud.lengths(nodes[edges]))
-    return Piece(graph, cloud.mass[nodes], np.unique(near[far < 0]), rows)
+    return Piece(graph, cloud.mass[nodes], np.unique(near[~is_inside]), rows)
 
 
 def chart_piece(piece: Piece, embedder: Any, tol: float, n_axes: int, seed: int) -> Chart:
     """By MVU, with up to ``n_axes`` axes, unless there is an ``embedder``."""
-    with catch_warnings(record=True) as caught:
-        simplefilter("always")
-        if embedder is None:
-            coordinates, is_solved = _unfolded(piece, tol, seed)
-            coordinates = coordinates[:, :n_axes]
-        else:
-            coordinates, is_solved = _true_to_scale(_embedded(piece, embedder, seed), piece.graph), True
-    warnings = tuple((warning.category, str(warning.message)) for warning in caught)
-    return Chart(coordinates - coordinates.mean(axis=0), _trust(piece), is_solved, warnings)
+    if embedder is None:
+        coordinates, is_solved = _unfolded(piece, tol, seed)
+        coordinates = coordinates[:, :n_axes]
+    else:
+        coordinates, is_solved = _true_to_scale(_embedded(piece, embedder, seed), piece.graph), True
+    return Chart(coordinates - coordinates.mean(axis=0), _trust(piece), is_solved)
 
 
 def _unfolded(piece: Piece, tol: float, seed: int) -> tuple[np.ndarray, bool]:

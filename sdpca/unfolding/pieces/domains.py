@@ -11,7 +11,7 @@ from sdpca.unfolding.pieces.cloud import Cloud
 
 # A fragment with less than this share of the largest leaf's points joins a neighbour.
 _SMALLEST_SHARE = 1 / 8
-# In many dimensions a few steps reach everything. Beyond the first, they stop at this multiple of the core.
+# In many dimensions everything is near. Beyond the first step, a domain stops at this multiple of its core.
 _MAX_GROWTH = 2.5
 _RANDOM_CUTS = (0.35, 0.65)
 _AXIS_SAMPLE = 1024
@@ -44,7 +44,9 @@ def kd_leaves(points: np.ndarray, leaf_size: int, reach: np.ndarray | None = Non
             near = spilled
             if reach is not None:
                 near = np.concatenate([spilled, other])
-                near = near[sign * (heights[near] - cut) <= reach[near]]
+                excess = sign * (heights[near] - cut) - reach[near]
+                near, excess = near[excess <= 0], excess[excess <= 0]
+                near = near[np.argsort(excess, kind="stable")[: int(_MAX_GROWTH * len(own))]]
             pending.append(Leaf(2 * path + turn, own, near))
 
 
@@ -92,7 +94,7 @@ def touching_pairs(adjacency: Adjacency, labels: np.ndarray) -> np.ndarray:
 
 
 def _without_fragments(adjacency: Adjacency, parts: np.ndarray, smallest: float) -> np.ndarray:
-    """Join each small part to the one that it has most edges to, for that one's size, smallest first."""
+    """Join each small part, smallest first, to a neighbour that it has many edges to."""
     sizes = np.bincount(parts)
     small = np.flatnonzero((sizes < smallest)[parts])
     near, far = adjacency.arcs(small)

@@ -12,7 +12,12 @@ from sdpca_solvers import Solution, Status
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.run import Run
 
-_ROUNDS = 12
+_ROUNDS = 25
+# The first weights favour the taut edges by this power of their stretch.
+_FIRST_POWER = 30
+# Reweighting by the square of the stretch would oscillate.
+_POWER = 1.5
+# Every edge keeps this share of the mean load, or one loosely held node would spoil the bound.
 _FLOOR = 0.003
 
 
@@ -34,10 +39,12 @@ def _offer_weights(run: Run) -> Status:
     problem, places = run.problem, run.embedding.coordinates
     if not places.any():
         return Status.STALLED
-    weights = (problem.stretches(places) ** 8 + _FLOOR) / np.maximum(problem.lengths, problem.lengths.mean())
+    floor = _FLOOR / problem.n_edges / np.maximum(problem.sq_lengths, np.median(problem.sq_lengths))
+    weights = problem.stretches(places) ** _FIRST_POWER / np.maximum(problem.lengths, problem.lengths.mean())
     for _ in range(_ROUNDS):
-        weights *= run.embedding.variance / problem.cost(weights)
+        # Near the optimum, weights that cost as much as the objective have their lowest mode at 1.
+        weights = run.embedding.variance * (weights / problem.cost(weights) + floor)
         held = run.spectrum.preconditioner(weights)(problem.mass[:, None] * places)
-        weights *= problem.stretches(held) + _FLOOR
-    run.offer_weights(weights)
+        run.offer_weights(weights, problem.cost(weights) / run.spectrum.within(weights, held).values[0])
+        weights *= problem.stretches(held) ** _POWER
     return Status.MAX_ITER

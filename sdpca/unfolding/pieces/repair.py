@@ -1,6 +1,6 @@
 """Making a glued embedding feasible: stretched edges are mended where they are, and the rest is shrinking.
 
-`sdpca_solvers.repair` needs a whole `Problem` in memory, and sweeps all of it a fixed number of times.
+`sdpca_solvers.repair` needs a whole `Problem`, which alone would outweigh everything else in a decomposition.
 """
 
 from functools import partial
