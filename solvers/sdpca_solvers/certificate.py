@@ -15,7 +15,8 @@ from sdpca_solvers.spectrum import Spectrum
 
 _RANDOM_STARTS = 3
 _MAX_GUESSED_MODES = 40
-_MAX_EIGEN_STEPS = {"factorised": 30, "estimated": 300}
+_STEPS_WITH_AN_EXACT_FACTOR = 30
+_STEPS_WITHOUT = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ def upper_bound(
         if not guessed.values[0] > 0:
             return _bound(problem, weights, 0.0, certificate)
         weights = weights / guessed.values[0]
-        if certificate == "factorised" and spectrum.exceeds(weights, 1 - accuracy):
+        if spectrum.factorises_cheaply and spectrum.exceeds(weights, 1 - accuracy):
             return _bound(problem, weights, 1 - accuracy, certificate)
     if weights.min() < 0 and certificate == "factorised" and not spectrum.exceeds(weights, accuracy):
         return _bound(problem, weights, 0.0, certificate)
@@ -88,7 +89,7 @@ def upper_bound(
         n_random=_RANDOM_STARTS,
         # An eigenvalue's error is about the square of its residual, and the inertia will check it.
         tolerance=np.sqrt(accuracy) / 10 if certificate == "factorised" else accuracy,
-        max_steps=_MAX_EIGEN_STEPS[certificate],
+        max_steps=_STEPS_WITH_AN_EXACT_FACTOR if spectrum.factorises_cheaply else _STEPS_WITHOUT,
     )
     if certificate == "estimated":
         return _bound(problem, weights, modes.values[0] - modes.residuals[0], certificate)

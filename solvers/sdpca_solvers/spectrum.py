@@ -14,6 +14,8 @@ from sdpca_solvers.problem import Problem
 
 # About a minute of one core.
 MAX_FLOPS = 1e12
+# Above this, a factorisation costs more than an eigensolver spends without one, and is kept for the proof.
+_CHEAP_FLOPS_AN_EDGE = 5e4
 
 _PRECONDITIONER_SHIFT = 0.01
 _DEPENDENT = 1e-12
@@ -48,6 +50,10 @@ class Spectrum:
         fits = working_bytes(self._problem, 2) + factor.peak_bytes <= self.memory_limit
         return fits and factor.flops <= MAX_FLOPS
 
+    @property
+    def factorises_cheaply(self) -> bool:
+        return self.can_factorise and self.complete_factor.flops <= _CHEAP_FLOPS_AN_EDGE * self._problem.n_edges
+
     def exceeds(self, weights: np.ndarray, level: float) -> bool:
         """Whether ``λ₂ > level``, by Sylvester's law of inertia. Only the constant vector may lie below."""
         laplacian = scalar_laplacian(self._problem.edges, weights)
@@ -56,7 +62,7 @@ class Spectrum:
     def preconditioner(self, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Roughly the inverse of ``L(|weights|)``, for columns. It lasts until this object's next call."""
         problem = self._problem
-        factor = self.complete_factor if self.can_factorise else IncompleteFactor(problem.n_nodes, 1)
+        factor = self.complete_factor if self.factorises_cheaply else IncompleteFactor(problem.n_nodes, 1)
         factor.update(scalar_laplacian(problem.edges, np.abs(weights)), _PRECONDITIONER_SHIFT * problem.mass)
         return factor.solve_columns
 

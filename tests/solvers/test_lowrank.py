@@ -82,7 +82,8 @@ def test_the_back_end_follows_the_fill():
 
 
 def test_the_rank_grows_to_what_the_optimum_needs():
-    solution = unfold(Graph.from_networkx(nx.hypercube_graph(6)), solver_options={"rank": 1})
+    """Seven points at most 1 apart spread furthest as a regular simplex."""
+    solution = unfold(Graph.from_networkx(nx.complete_graph(7)), solver_options={"rank": 1})
     assert solution.status is Status.SOLVED
     assert solution.history[0].rank == 1
     assert solution.coordinates.shape[1] >= 6

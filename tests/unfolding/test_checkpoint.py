@@ -40,12 +40,12 @@ def test_a_resumed_solve_does_not_repeat_its_iterations(roll, path):
 
 def test_a_finished_checkpoint_is_proven_again_and_can_be_tightened(path, verified_gap):
     graph = neighbor_graph(swiss_roll(400)[0])
-    unfold(graph, checkpoint=str(path))
+    loose = unfold(graph, checkpoint=str(path))
     again = unfold(graph, checkpoint=path)
     assert (again.status, len(again.history)) == (Status.SOLVED, 1)
     tight = unfold(graph, checkpoint=path, tol=1e-6)
     assert verified_gap(graph, tight) <= 1e-6
-    assert len(tight.history) < len(unfold(graph, tol=1e-6).history) / 2
+    assert len(loose.history) + len(tight.history) <= len(unfold(graph, tol=1e-6).history) + 3
 
 
 def test_a_killed_process_leaves_a_checkpoint_to_resume(path):

@@ -76,6 +76,9 @@ class IncompleteFactor:
         if work < self._budget / 4:
             self._threshold = max(self._threshold / 1.5, _SMALLEST_THRESHOLD)
 
+    def release(self) -> None:
+        """Every buffer is reused."""
+
     def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
         out[...] = right_side
         _substitute_forwards(self._columns, out)

@@ -30,6 +30,9 @@ class Factor(Protocol):
     def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
         """Apply the inverse to an (n_nodes, rank) array."""
 
+    def release(self) -> None:
+        """Free whatever the next update would not reuse."""
+
 
 def scalar_laplacian(edges: np.ndarray, weights: np.ndarray) -> BlockLaplacian:
     """The ordinary Laplacian ``L(weights)``, as blocks of size one."""

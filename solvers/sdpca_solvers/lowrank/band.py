@@ -53,7 +53,7 @@ class BandSearch:
         run, problem = self.run, self.run.problem
         backend = choose_backend(problem, run.spectrum, iterate.rank, self.backend)
         system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
-        stepper = _BandStepper(Stepper(system, backend, problem), problem)
+        stepper = _BandStepper(Stepper(system, backend, problem, bold=False), problem)
         allowance = _REPAIR_SHARE_OF_BAND * problem.band_width
         watch = _Watch(run.tol)
         while True:

@@ -29,7 +29,7 @@ def grown(
     n_scouts = min(max(iterate.rank, 3), max_rank - iterate.rank)
     weights = iterate.weights(problem)
     level = min(lowest_mode, 1.0) * (1 - tol / 10)
-    if n_scouts <= 0 or (spectrum.can_factorise and spectrum.exceeds(weights, level)):
+    if n_scouts <= 0 or (spectrum.factorises_cheaply and spectrum.exceeds(weights, level)):
         return None
     coordinates = iterate.coordinates
     scouts = spectrum.lowest(

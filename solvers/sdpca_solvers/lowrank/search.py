@@ -67,7 +67,7 @@ class Search:
         backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
         system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
         self._iterate = iterate
-        self._stepper = Stepper(system, backend, problem)
+        self._stepper = Stepper(system, backend, problem, bold=True)
         self._watch = ProgressWatch()
         self._measure()
 
@@ -84,7 +84,9 @@ class Search:
         upper = run.problem.cost(system.laplacian.weights) / self._modes[0]
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
-        offer_repaired(run, iterate.coordinates, upper)
+        # With a larger barrier, the variance can near the bound only by stretching edges everywhere.
+        if self._barrier < 2 * run.tol:
+            offer_repaired(run, iterate.coordinates, upper)
         self._watch.idle_after(upper / lower - 1)
 
     def _review_rank(self, is_urgent: bool) -> Iterate | None:

@@ -3,12 +3,15 @@
 import numpy as np
 
 from sdpca_solvers.backend import Backend
-from sdpca_solvers.linalg.boundary import step_to_singular, step_to_zero
+from sdpca_solvers.linalg.boundary import advance_above, step_past_outliers, step_to_singular
 from sdpca_solvers.lowrank.iterate import AXIS_BARRIER, Iterate
 from sdpca_solvers.lowrank.newton import Direction, NewtonSystem
 from sdpca_solvers.problem import Problem
 
 _TO_BOUNDARY = 0.95
+# A bold step ignores this share of the slacks and multipliers, and none of them falls below the next share.
+_OUTLIERS = 0.003
+_LEAST_KEPT = 0.2
 _FASTEST_DECREASE = 0.1
 # An edge whose vector moves by its own length gains 1 in `c` that the linearisation does not see.
 _LARGEST_MOVE = 1.0
@@ -23,18 +26,23 @@ class Stepper:
     The problem in ``Y`` is not convex, so three safeguards surround Newton's step. The objective's curvature
     is damped, the more so after negative curvature or a short step. No edge moves further than its
     linearisation can be trusted. Slacks, multipliers and the axes stay strictly inside their cones.
+
+    Among a million edges some always reach the boundary early, and would shorten the step for all. A ``bold``
+    step goes past those few and holds them back one by one, which only adds to their residuals.
     """
 
-    def __init__(self, system: NewtonSystem, backend: Backend, problem: Problem) -> None:
+    def __init__(self, system: NewtonSystem, backend: Backend, problem: Problem, *, bold: bool) -> None:
         self.system = system
         self._backend = backend
         self._problem = problem
         self._targets = np.empty(problem.sq_stretch_limits.shape)
         self._damping = 0.0
         self._effort = 1
+        self._is_bold = bold
 
     def try_harder(self) -> None:
-        """Solve later systems more exactly."""
+        """Solve later systems more exactly, and step with care."""
+        self._is_bold = False
         self._effort = min(2 * self._effort, 16)
 
     def advance(
@@ -61,10 +69,15 @@ class Stepper:
             system.laplacian.weights[:] += negative_weights
             patience = _PATIENCE_WITH_NEGATIVE_WEIGHTS
 
+        n_outliers = int(_OUTLIERS * slacks.size) if self._is_bold else 0
+
+        def longest_step(values: np.ndarray, changes: np.ndarray, share: float) -> float:
+            return share * step_past_outliers(values, changes, n_outliers, 1 / share)
+
         targets.fill(0.0)
         affine = system.solve(targets, 0.0, tolerance=tolerance, max_steps=backend.predictor_steps * patience)
-        primal = min(step_to_zero(slacks, affine.slacks), 1.0)
-        dual = min(step_to_zero(multipliers, affine.multipliers), 1.0)
+        primal = longest_step(slacks, affine.slacks, 1.0)
+        dual = longest_step(multipliers, affine.multipliers, 1.0)
         reached = (
             complementarity
             + primal * np.vdot(affine.slacks, multipliers)
@@ -86,20 +99,21 @@ class Stepper:
             tolerance=tolerance,
             max_steps=backend.corrector_steps * self._effort * patience,
         )
+        backend.factor.release()  # A certificate may need the room.
         trusted_move = _LARGEST_MOVE * np.sqrt(max(system.sq_stretches.max(), 1.0))
         primal = min(
-            1.0,
-            _TO_BOUNDARY * step_to_zero(slacks, step.slacks),
+            longest_step(slacks, step.slacks, _TO_BOUNDARY),
             # G is quadratic in Y: an axis reaches zero when the first-order change is twice its variance.
             _TO_BOUNDARY * step_to_singular(2 * system.gram, step.gram),
             trusted_move / max(step.largest_move, trusted_move),
         )
-        dual = min(1.0, _TO_BOUNDARY * step_to_zero(multipliers, step.multipliers))
+        dual = longest_step(multipliers, step.multipliers, _TO_BOUNDARY)
         axial = min(1.0, _TO_BOUNDARY * step_to_singular(iterate.axis_multipliers, step.axis_multipliers))
+        least_kept = _LEAST_KEPT if self._is_bold else 0.0
+        advance_above(slacks, step.slacks, primal, least_kept)
+        advance_above(multipliers, step.multipliers, dual, least_kept)
         for variable, change, length in (
             (iterate.coordinates, step.coordinates, primal),
-            (slacks, step.slacks, primal),
-            (multipliers, step.multipliers, dual),
             (iterate.axis_multipliers, step.axis_multipliers, axial),
         ):
             change *= length
