@@ -45,11 +45,15 @@ def neighbor_graph(
         between its unit vectors, √(2 − 2 cos θ), since 1 − cos θ breaks the triangle inequality.
     """
     k = as_n_neighbors(n_neighbors)
-    space = _make_space(X, metric, metric_params, n_jobs)
+    return graph_of_space(_make_space(X, metric, metric_params, n_jobs), k, cliques)
+
+
+def graph_of_space(space: Space, k: int, cliques: bool) -> Graph:
+    """`neighbor_graph`, once its input is checked."""
     n_rows = len(space.first_copies)
     if k >= n_rows:
         message = f"n_neighbors is {k}, but each row has only {n_rows - 1} others, so all of them are used."
-        warn(message, stacklevel=2)
+        warn(message, stacklevel=3)
 
     is_first = space.first_copies == np.arange(n_rows)
     edges, lengths = _connect(space, int(is_first.sum()), k, cliques)
@@ -91,7 +95,7 @@ def _connect(space: Space, n_points: int, k: int, cliques: bool) -> tuple[np.nda
         )
     else:
         outcome = f"The matrix stores no distances that join {n_after} of them. Store more distances."
-    warn(f"The neighbour graph has {n_before} components. {outcome}", stacklevel=3)
+    warn(f"The neighbour graph has {n_before} components. {outcome}", stacklevel=4)
     return np.concatenate([edges, bridges]), np.concatenate([lengths, bridge_lengths])
 
 

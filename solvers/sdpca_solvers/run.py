@@ -61,6 +61,11 @@ class Run:
         return self._time_limit - (perf_counter() - self._started)
 
     @property
+    def n_iterations(self) -> int:
+        """How many have been recorded."""
+        return len(self._history)
+
+    @property
     def verdict(self) -> Status | None:
         """What is proven, if that settles the problem."""
         if self._proven.value == -np.inf:

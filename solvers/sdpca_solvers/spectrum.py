@@ -52,7 +52,9 @@ class Spectrum:
 
     @property
     def factorises_cheaply(self) -> bool:
-        return self.can_factorise and self.complete_factor.flops <= _CHEAP_FLOPS_AN_EDGE * self._problem.n_edges
+        return (
+            self.can_factorise and self.complete_factor.flops <= _CHEAP_FLOPS_AN_EDGE * self._problem.n_edges
+        )
 
     def exceeds(self, weights: np.ndarray, level: float) -> bool:
         """Whether ``λ₂ > level``, by Sylvester's law of inertia. Only the constant vector may lie below."""

@@ -4,13 +4,14 @@ import numpy as np
 
 from sdpca_solvers.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank import rank
+from sdpca_solvers.lowrank.incidence import incidence_of
 from sdpca_solvers.lowrank.iterate import BARRIER_SHARE, Iterate
+from sdpca_solvers.lowrank.mending import mended
 from sdpca_solvers.lowrank.newton import NewtonSystem
 from sdpca_solvers.lowrank.step import Stepper
 from sdpca_solvers.progress import ProgressWatch
-from sdpca_solvers.repair import offer_repaired
 from sdpca_solvers.run import Run
-from sdpca_solvers.solution import Status
+from sdpca_solvers.solution import Status, relative_gap
 
 # The rank is reviewed each time the barrier's share of the objective has fallen by this ratio. Above the
 # two levels, the modes do not yet show which axes are missing, or which are dead.
@@ -85,8 +86,11 @@ class Search:
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
         # With a larger barrier, the variance can near the bound only by stretching edges everywhere.
-        if self._barrier < 2 * run.tol:
-            offer_repaired(run, iterate.coordinates, upper)
+        room = min(run.tol - relative_gap(variance, upper), run.tol)
+        if room > 0 and self._barrier < 2 * run.tol and not run.looks_decided():
+            run.offer_coordinates(
+                mended(run.problem, incidence_of(run.problem), iterate.coordinates, 0.45 * room)
+            )
         self._watch.idle_after(upper / lower - 1)
 
     def _review_rank(self, is_urgent: bool) -> Iterate | None:
