@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sdpca.dimension import IntrinsicDimension, intrinsic_dimension
     from sdpca.graph import Graph, neighbor_graph
-    from sdpca.kernels import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
+    from sdpca.kernels import (
+        DiffusionMap,
+        HebbianPCA,
+        KernelPCA,
+        ReducedSetDiffusionMap,
+        ReducedSetGPR,
+        ReducedSetKPCA,
+    )
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
     from sdpca.neighbors.stored import StoredTree
     from sdpca.unfolding import unfold
@@ -24,6 +31,7 @@ __all__ = [
     "DiffusionMap",
     "DomainDecomposition",
     "Graph",
+    "HebbianPCA",
     "IntrinsicDimension",
     "KernelPCA",
     "LandmarkMVU",
@@ -51,6 +59,7 @@ _HOMES = {
     "DiffusionMap": "sdpca.kernels",
     "DomainDecomposition": "sdpca.unfolding.pieces.decomposition",
     "Graph": "sdpca.graph",
+    "HebbianPCA": "sdpca.kernels",
     "IntrinsicDimension": "sdpca.dimension",
     "KernelPCA": "sdpca.kernels",
     "LandmarkMVU": "sdpca.unfolding.landmarks.estimator",

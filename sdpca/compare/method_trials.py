@@ -22,7 +22,7 @@ _REHEARSAL_POINTS = 400
 _REHEARSAL_SECONDS = 1.0
 # Several pieces, so that the workers start and the gluing is compiled.
 _REHEARSAL_OPTIONS = {"leaf_size": _REHEARSAL_POINTS // 2, "member_size": _REHEARSAL_POINTS // 2, "trees": 1}
-_WOULD_REPEAT_MVU = "The points fit in one piece, so it would only repeat mvu. Name it to run it."
+_WOULD_REPEAT_MVU = "The points fit in one piece, so it would only repeat mvu. Ask for it by name to run it."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

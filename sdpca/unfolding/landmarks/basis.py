@@ -64,6 +64,6 @@ def landmark_basis(problem: Problem, weights: sparse.csr_array, landmarks: np.nd
 def _check_cost(factor: CompleteFactor, n_nodes: int) -> None:
     if factor.flops > _MAX_FLOPS or factor.peak_bytes > psutil.virtual_memory().available:
         raise ValueError(
-            f"Tying these {n_nodes:,} points to landmarks needs a factor of {in_gigabytes(factor.peak_bytes)} "
+            f"Tying {n_nodes:,} points to landmarks needs a factor of {in_gigabytes(factor.peak_bytes)} "
             f"and {factor.flops:.1e} operations, which is too much. Use fewer points or neighbours, or MVU."
         )

@@ -20,6 +20,7 @@ from sdpca.unfolding.pieces.proof import certified
 from sdpca.unfolding.solve import check_options
 from sdpca_solvers.axes import principal_axes
 from sdpca_solvers.certificate import fitted
+from sdpca_solvers.linalg.threads import dense_threading
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.rollback import unchanged_on_failure
 from sdpca_solvers.versioning import current_state, versioned_state
@@ -137,7 +138,8 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             return np.zeros((1, 1))
         weights = reconstruction_weights(points, self.n_neighbors, self.n_jobs)
         basis = landmark_basis(problem, weights, landmarks)
-        coordinates, gap = best_in_span(problem, basis, self.tol, self.callback or (lambda *_: None))
+        with dense_threading():
+            coordinates, gap = best_in_span(problem, basis, self.tol, self.callback or (lambda *_: None))
         if gap > self.tol:
             warn(
                 f"The landmarks' program stopped at a gap of {gap:.2g}, above tol={self.tol:g}. The "
