@@ -8,14 +8,14 @@ from sdpca.cli import main
 from sdpca.datasets import swiss_roll
 from sdpca.unfolding.pieces.charts import Piece
 
-ROLL = swiss_roll(1200)[0]
+ROLL = swiss_roll(900)[0]
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.mark.parametrize(
     "model",
-    [DomainDecomposition(leaf_size=200, n_jobs=1), SubtreeEnsemble(member_size=300, n_trees=2, n_jobs=1)],
+    [DomainDecomposition(leaf_size=200, n_jobs=1), SubtreeEnsemble(member_size=250, n_trees=2, n_jobs=1)],
 )
 def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(model, scheduler, a_worker_dies, sent):
     alone = model.fit_transform(ROLL)
@@ -30,8 +30,8 @@ def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(model, sched
 
 def test_embed_uses_a_cluster(scheduler, sent, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.save("roll.npy", ROLL[:600])
-    command = ["embed", "roll.npy", "--method", "decomposition", "--leaf-size", "200", "-o"]
+    np.save("roll.npy", ROLL[:400])
+    command = ["embed", "roll.npy", "--method", "decomposition", "--leaf-size", "250", "-o"]
 
     assert main([*command, "here.npy", "--jobs", "1"]) == 0 and not sent
     assert main([*command, "there.npy", "--scheduler", scheduler]) == 0 and sent

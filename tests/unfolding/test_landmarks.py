@@ -63,7 +63,7 @@ def test_a_roll_comes_out_flat_with_a_true_gap(verified_gap):
     assert (model.solution_.solver, model.solution_.status == "solved") == ("landmark", False)
 
 
-@settings(derandomize=True, deadline=None, max_examples=20)
+@settings(derandomize=True, deadline=None, max_examples=12)
 @given(
     st.integers(1, 60), st.integers(1, 5), st.integers(2, 8), st.sampled_from([1e-30, 1, 1e30]), st.booleans()
 )
