@@ -178,8 +178,7 @@ def _mvu(source: Input, **options: Any) -> Any:
 
     return MVU(
         cliques=source.cliques,
-        metric=(source.metric or Metric.EUCLIDEAN).value,
-        metric_params=None if source.minkowski_p is None else {"p": source.minkowski_p},
+        **source.metric_options,
         **({"n_neighbors": source.neighbors} if source.neighbors else {}),
         **options,
     )

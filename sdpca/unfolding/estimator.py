@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partialmethod
+from os import PathLike
 from typing import Any, Literal, Self
 from warnings import warn
 
@@ -14,17 +15,21 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from sdpca.graph import Graph, neighbor_graph
+from sdpca.graph.building import graph_of_space
+from sdpca.neighbors.metrics import METRICS
+from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.unfolding.axes import check_n_components, leading_axes
 from sdpca.unfolding.carrying import carried_over, steadied
 from sdpca.unfolding.placement import DistancePlacer, PointPlacer
 from sdpca.unfolding.pruning import Unfolding, unfold_pruned
-from sdpca.unfolding.solve import check_options, make_solver, unfold
+from sdpca.unfolding.regraphing import NeighborLists, StreamSpace
+from sdpca.unfolding.solve import check_options, check_resources, make_solver, unfold
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.rollback import unchanged_on_failure
 from sdpca_solvers.versioning import current_state, versioned_state
 
 _PICKLE_VERSION = 2
-_ADDED_IN_FORMAT_2 = {"window": None}
+_ADDED_IN_FORMAT_2 = {"window": None, "memory_limit": None, "checkpoint": None}
 _SEARCH_OPTIONS = ("n_neighbors", "metric", "metric_params", "n_jobs")
 _SOLVING_OPTIONS = (
     "solver",
@@ -35,6 +40,8 @@ _SOLVING_OPTIONS = (
     "callback",
     "random_state",
     "solver_options",
+    "memory_limit",
+    "checkpoint",
 )
 
 
@@ -55,6 +62,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         As for `neighbor_graph`.
     solver, tol, constraints, max_shrink, time_limit, callback, random_state, solver_options
         As for `unfold`.
+    memory_limit, checkpoint
+        As for `unfold`. A checkpoint belongs to one problem, so `partial_fit` does not use it.
     warm_start : Solution, array, bool or None
         As for `unfold`. True starts "lowrank" from the previous fit, if that had as many points.
     prune_shortcuts : bool
@@ -98,6 +107,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         solver_options: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
         window: int | None = None,
+        memory_limit: float | None = None,
+        checkpoint: str | PathLike[str] | None = None,
     ) -> None:
         self.n_components = n_components
         self.n_neighbors = n_neighbors
@@ -116,6 +127,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.solver_options = solver_options
         self.n_jobs = n_jobs
         self.window = window
+        self.memory_limit = memory_limit
+        self.checkpoint = checkpoint
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Unfold the rows of X. With ``metric="precomputed"``, X is a square matrix of distances."""
@@ -137,6 +150,12 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         with unchanged_on_failure(self):
             self._check_parameters()
+            if self.checkpoint is not None:
+                warn(
+                    "A checkpoint belongs to one problem, so partial_fit does not use it. "
+                    "Pickle the model between updates instead.",
+                    stacklevel=2,
+                )
             is_first = not hasattr(self, "embedding_")
             if not is_first and self._points is None:
                 raise ValueError(
@@ -145,12 +164,14 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             X = self._validate(X, reset=is_first)
             points = X if is_first else np.concatenate([self._points, X])
             points = points[-self.window :] if self.window else points
-            graph, n_kept = self._graph_of(points), len(points) - len(X)
+            n_kept = len(points) - len(X)
             if n_kept > 0:
-                earlier = self.embedding_[-n_kept:]
-                self._store(points, self._unfold(graph, warm_start=self._carried_start(graph, X)), earlier)
+                lists = self._lists and self._lists.without_oldest(len(self.embedding_) - n_kept)
+                graph = self._graph_of(points, lists)
+                earlier, start = self.embedding_[-n_kept:], self._carried_start(graph, X)
+                self._store(points, self._unfold(graph, warm_start=start, checkpoint=None), earlier)
             else:
-                self._store(points, self._unfold(graph, warm_start=None))
+                self._store(points, self._unfold(self._graph_of(points), warm_start=None, checkpoint=None))
             self.n_samples_seen_ = len(X) + (0 if is_first else self.n_samples_seen_)
             self._warn_if_unsolved()
         return self
@@ -171,6 +192,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Before the neighbour search, which can be long."""
         check_n_components(self.n_components)
         check_options(self.tol, self.constraints, self.max_shrink, self.time_limit)
+        check_resources(self.solver, self.memory_limit, self.checkpoint)
         make_solver(self.solver, self.solver_options)
         for name in ("cliques", "prune_shortcuts"):
             if not isinstance(getattr(self, name), bool | np.bool_):
@@ -181,8 +203,16 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _search_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SEARCH_OPTIONS}
 
-    def _graph_of(self, X: Any) -> Graph:
-        return neighbor_graph(X, cliques=self.cliques, **self._search_options())
+    def _graph_of(self, X: Any, earlier: NeighborLists | None = None) -> Graph:
+        """Also keeps the lists of neighbours, for the next update."""
+        if self.metric not in METRICS:
+            self._lists = None
+            return neighbor_graph(X, cliques=self.cliques, **self._search_options())
+        k = as_n_neighbors(self.n_neighbors)
+        space = StreamSpace(X, earlier, self.metric, self.metric_params, self.n_jobs)
+        graph = graph_of_space(space, k, self.cliques)
+        self._lists = space.lists
+        return graph
 
     def _unfold(self, graph: Graph, **options: Any) -> Unfolding:
         options = {name: getattr(self, name) for name in _SOLVING_OPTIONS} | options
@@ -264,12 +294,13 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         # Only plain data is stored, so that the search structures are free to change between releases.
-        state = {name: value for name, value in vars(self).items() if name != "_placer"}
+        state = {name: value for name, value in vars(self).items() if name not in ("_placer", "_lists")}
         return versioned_state(state, _PICKLE_VERSION)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         self.__dict__.update(_ADDED_IN_FORMAT_2 | current_state(stored, _PICKLE_VERSION, type(self).__name__))
         if hasattr(self, "embedding_"):
+            self._lists = None
             self.__dict__.setdefault("n_samples_seen_", len(self.embedding_))
             self._prepare_placer()
 

@@ -54,7 +54,12 @@ class LowRank:
 
         def solve_inequalities(run: Run) -> Status:
             iterate = self._first_iterate(run, warm_start, max_rank)
-            return Search(run, iterate, self.backend, max_rank).follow_path(self.max_iter)
+            # Adjusting a warm start often ends the run, and a search would analyse the graph again.
+            if run.verdict or (run.n_iterations and run.reason_to_stop()):
+                return _end_without_search(run, iterate)
+            return Search(run, iterate, self.backend, max_rank).follow_path(
+                max(self.max_iter - run.n_iterations, 0)
+            )
 
         with sparse_threading():
             if run.problem.min_lengths is None:
@@ -73,7 +78,15 @@ class LowRank:
         problem = run.problem
         if run.checkpoint and (snapshot := run.checkpoint.stored(n_sides=1)):
             return resumed_iterate(problem, snapshot, max_rank)
-        if warm_start is None:
-            layout = start.shortest_path_layout(problem, self.rank and min(self.rank, max_rank), run.rng)
-            return start.cold_iterate(problem, layout[:, :max_rank])
-        return warm_iterate(run, warm_start, max_rank)
+        if warm_start and (iterate := warm_iterate(run, warm_start, max_rank, self.backend, self.max_iter)):
+            return iterate
+        layout = start.shortest_path_layout(problem, self.rank and min(self.rank, max_rank), run.rng)
+        return start.cold_iterate(problem, layout[:, :max_rank])
+
+
+def _end_without_search(run: Run, iterate: Iterate) -> Status:
+    if run.checkpoint:
+        run.checkpoint.keep(iterate.snapshot())
+    if run.reason_to_stop() is not Status.CANCELLED:
+        run.end_iteration(iterate.rank)
+    return run.reason_to_stop() or Status.STALLED

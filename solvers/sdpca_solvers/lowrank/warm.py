@@ -2,44 +2,112 @@
 
 import numpy as np
 
+from sdpca_solvers.backend import BackendName
+from sdpca_solvers.lowrank.adjusting import REACH, Adjustment
 from sdpca_solvers.lowrank.iterate import Iterate, interior_iterate
 from sdpca_solvers.lowrank.rank import SPARE_MODE
-from sdpca_solvers.lowrank.start import MAX_FIRST_RANK, cold_iterate, shaken, shortest_path_layout
+from sdpca_solvers.lowrank.start import MAX_FIRST_RANK
+from sdpca_solvers.problem import Problem
 from sdpca_solvers.run import Run
-from sdpca_solvers.solution import WarmStart
+from sdpca_solvers.solution import WarmStart, relative_gap
 
 _DEAD_AXIS = 1e-10
+_MOST_ROUNDS = 8
+# First barriers, as shares of the objective. Above the largest, a cold start is quicker.
+_LEAST_BARRIER = 1e-3
+_BARRIER_WITHOUT_WEIGHTS = 0.03
+_LARGEST_BARRIER = 0.05
+_BARRIER_FOR_NEW_EDGES = 0.05
+_MOST_NEW_EDGES = 0.15
+# Without weights, this share of the edges may be stretched, and this share should be within a tenth of taut.
+_STRETCHED_SHARE = 0.01
+_TAUT_SHARE = 0.02
 
 
-def warm_iterate(run: Run, warm_start: WarmStart, max_rank: int) -> Iterate:
-    """Resume with a barrier in proportion to how far the given answer is from solving this problem."""
+def warm_iterate(
+    run: Run, warm_start: WarmStart, max_rank: int, backend: BackendName, max_rounds: int
+) -> Iterate | None:
+    """Adjust the given answer to this problem, in rounds that count as iterations, and often end the run.
+
+    The iterate goes on from there. There is none if the answer is so far off that a cold start is quicker.
+    """
     problem = run.problem
     weights = None if warm_start.weights is None else np.maximum(warm_start.weights, 0.0)
-    coordinates = problem.centred(warm_start.coordinates)
-    variances, axes = np.linalg.eigh(problem.gram(coordinates))
-    coordinates = coordinates @ axes[:, variances > _DEAD_AXIS * variances[-1]][:, -max_rank:]
+    coordinates = _live_axes(problem, warm_start.coordinates)[:, -max_rank:]
     if coordinates.shape[1] == 0:
-        return cold_iterate(problem, shortest_path_layout(problem, None, run.rng)[:, :max_rank])
+        return None
     run.offer_coordinates(coordinates)
     coordinates = coordinates[:, -_axes_worth_keeping(run, coordinates, weights) :]
-    # The answer may come in other units.
-    coordinates /= problem.stretches(coordinates).max()
-    sq_stretches = problem.stretches(coordinates) ** 2
-    lowest = 0.0 if weights is None else run.spectrum.within(weights, coordinates).values[0]
-    if weights is None or not lowest > 0:
-        rank = min(max(coordinates.shape[1], 2), max_rank)
-        return cold_iterate(
-            problem, shaken(problem, coordinates / np.sqrt(sq_stretches.mean()), rank, run.rng)
-        )
-    multipliers = weights * problem.sq_lengths / lowest
-    gap = 1 - np.trace(problem.gram(coordinates)) / multipliers.sum()
-    # The edges that carry the multipliers were taut, and a few stretched ones should not slacken them all.
+    if weights is None:
+        adjustment = _without_weights(run, coordinates, backend)
+    else:
+        lowest = run.spectrum.within(weights, coordinates).values[0]
+        if not lowest > 0:
+            return None
+        promise = problem.cost(weights) / lowest
+        run.offer_weights(weights, promise)
+        if run.looks_decided():
+            run.certify()
+        coordinates, slack = _in_units(problem, coordinates, weights)
+        # The same problem, to a finer tolerance.
+        gap = relative_gap(run.embedding.variance, promise)
+        if run.verdict or (gap < 2 * REACH and weights.all()):
+            return _iterate_at(problem, coordinates, weights / lowest, max(gap, run.tol) / 4)
+        adjustment = _with_weights(run, coordinates, weights, slack, backend)
+    if adjustment is None or not adjustment.pursue(min(max_rounds, _MOST_ROUNDS)):
+        return None
+    barrier = max(adjustment.barrier, 3 * adjustment.violation)
+    return _iterate_at(problem, _live_axes(problem, adjustment.coordinates), adjustment.weights, barrier)
+
+
+def _iterate_at(problem: Problem, coordinates: np.ndarray, weights: np.ndarray, barrier: float) -> Iterate:
+    slacks, multipliers = 1 - problem.stretches(coordinates) ** 2, weights * problem.sq_lengths
+    return interior_iterate(problem, coordinates, slacks[None], multipliers[None], barrier)
+
+
+def _in_units(problem: Problem, coordinates: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The coordinates in the units of the lengths, and about how slack the edges under tension then are.
+
+    Those edges were taut, and a few stretched ones should not slacken them all.
+    """
+    sq_stretches, multipliers = problem.stretches(coordinates) ** 2, weights * problem.sq_lengths
     tautness = np.average(sq_stretches, weights=multipliers)
-    slacks = 1 - sq_stretches / tautness
-    barrier = max(gap, run.tol) / 4
-    return interior_iterate(
-        problem, coordinates / np.sqrt(tautness), slacks[None], multipliers[None], barrier
+    slack = min(float(np.average(np.abs(sq_stretches / tautness - 1), weights=multipliers)) / 2, 0.5)
+    return coordinates * np.sqrt((1 - slack) / tautness), slack
+
+
+def _with_weights(
+    run: Run, coordinates: np.ndarray, weights: np.ndarray, slack: float, backend: BackendName
+) -> Adjustment | None:
+    """The barrier is in proportion to how much has changed. Edges without a weight are new."""
+    new_share = float(np.mean(weights == 0))
+    if slack > _LARGEST_BARRIER or new_share > _MOST_NEW_EDGES:
+        return None
+    barrier = max(_LEAST_BARRIER, slack, _BARRIER_FOR_NEW_EDGES * new_share)
+    return Adjustment(run, coordinates, weights, barrier, backend)
+
+
+def _without_weights(run: Run, coordinates: np.ndarray, backend: BackendName) -> Adjustment | None:
+    """The weights are guessed from the slacks, as on the central path."""
+    problem = run.problem
+    stretches = problem.stretches(coordinates)
+    unit = np.quantile(stretches, 1 - _STRETCHED_SHARE, method="higher")
+    if not (unit > 0 and np.mean(stretches > 0.9 * unit) >= _TAUT_SHARE):
+        return None
+    coordinates, sq_stretches = coordinates / unit, np.minimum(stretches / unit, 1.0) ** 2
+    multipliers = problem.barrier_shares / (1 - sq_stretches + _BARRIER_WITHOUT_WEIGHTS)
+    multipliers *= np.trace(problem.gram(coordinates)) / (multipliers @ sq_stretches)
+    adjustment = Adjustment(
+        run, coordinates, multipliers / problem.sq_lengths, _BARRIER_WITHOUT_WEIGHTS, backend
     )
+    return adjustment if adjustment.balance() else None
+
+
+def _live_axes(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
+    """Centred, on principal axes with the largest last."""
+    coordinates = problem.centred(coordinates)
+    variances, axes = np.linalg.eigh(problem.gram(coordinates))
+    return coordinates @ axes[:, variances > _DEAD_AXIS * variances[-1]]
 
 
 def _axes_worth_keeping(run: Run, coordinates: np.ndarray, weights: np.ndarray | None) -> int:

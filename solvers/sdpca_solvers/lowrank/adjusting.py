@@ -1,0 +1,180 @@
+"""Adjusting an answer that is right but for many small, local changes, as when a stream brings new points.
+
+Each change makes some slack edge taut, and the worst of them cuts an interior step short. So this method has
+no boundary. A round takes one Newton step, for what is smooth, and then settles the nodes one by one, which
+finds the taut edges. Its coordinates are mended, and its weights balanced, to give the two bounds.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from sdpca_solvers.backend import Backend, BackendName, choose_backend
+from sdpca_solvers.lowrank.incidence import incidence_of
+from sdpca_solvers.lowrank.mending import mended
+from sdpca_solvers.lowrank.proximal import ProximalSystem, outer_forces
+from sdpca_solvers.lowrank.settling import Schedule, Springs, settle
+from sdpca_solvers.run import Run
+from sdpca_solvers.solution import relative_gap
+
+# An edge's stiffness in a sweep, over the summed weights at a node nearby.
+_PENALTY = 1.5
+# As a share of the median. Where all nodes are new, there is no tension to go by.
+_LEAST_TENSION = 0.01
+_PLACING_SWEEPS = 6
+_FIRST_VISITS = 24.0
+_LATER_VISITS = 8.0
+_HELD_SWEEPS = 2
+_GUESSING_SOLVES = 2
+# Multiples of the barrier.
+_FIRST_ACCURACY = 5.0
+_LATER_ACCURACY = 2.0
+_TRUST = 2.0
+_BARRIER_DECREASE = 0.25
+# Shares of the tolerance.
+_LAST_BARRIER = 0.2
+_BARRIER_OF_AN_AXIS = 0.03
+_BARRIER_OF_ALL_AXES = 0.25
+_USABLE = 0.95
+# The share of the room that mending leaves as stretch. It needs the rest for what it loses.
+_ALLOWANCE = 0.45
+# Below this gap the rounds crawl, and interior steps no longer jam.
+REACH = 5e-4
+_LEAST_TRUST = 1e-3
+_HOPELESS_VIOLATION = 0.03
+_HOPELESS_GAP = 0.2
+_PROGRESS = 0.8
+
+
+class Adjustment:
+    """Owns coordinates and weights, and offers what it makes of them to the run.
+
+    Attributes
+    ----------
+    barrier : float
+        Its share of the objective.
+    violation : float
+        The mean excess of the squared stretches, weighted by tension.
+    """
+
+    def __init__(
+        self, run: Run, coordinates: np.ndarray, weights: np.ndarray, barrier: float, backend: BackendName
+    ) -> None:
+        """Edges without a weight are new. The others are at about their lengths, where they have tension."""
+        problem = run.problem
+        self._run, self._backend_name, self._incidence = run, backend, incidence_of(problem)
+        self.coordinates, self.weights = np.array(coordinates, order="C"), weights.copy()
+        self.barrier, self.violation, self._tol = barrier, 0.0, max(run.tol, REACH)
+        variance, rank = np.trace(problem.gram(coordinates)), coordinates.shape[1]
+        self._barrier_units = problem.barrier_shares * (variance / problem.n_edges)
+        # Wider than the path's, so that the modes of small axes stay above 1 while they settle.
+        self._axis_barrier = min(_BARRIER_OF_AN_AXIS, _BARRIER_OF_ALL_AXES / rank) * self._tol * variance
+        self._choose_penalties()
+
+    def balance(self) -> bool:
+        """Make guessed weights carry the forces. Returns whether the optimum then looks near."""
+        problem, coordinates = self._run.problem, self.coordinates
+        for _ in range(_GUESSING_SOLVES):
+            # With the objective linearised, the system is convex whatever the weights.
+            self.weights, modes = self._linearised(lowest_mode=0.0).balanced(coordinates, self.weights)
+            self._choose_penalties()
+        variance = np.trace(problem.gram(coordinates))
+        return relative_gap(variance, self._promise(self.weights, modes)) < _HOPELESS_GAP
+
+    def pursue(self, max_rounds: int) -> bool:
+        """Take rounds until the run has a reason to stop, or they cease to pay. The last is not recorded.
+
+        Returns false if the change was too large for this method, and nothing is worth going on from.
+        """
+        run, rank = self._run, self.coordinates.shape[1]
+        if run.end_iteration(rank):
+            return True
+        self._settle(Schedule(_PLACING_SWEEPS * self._is_new.mean(), 1.0, 0), only=self._is_new)
+        if not self._settle(Schedule(_FIRST_VISITS, _FIRST_ACCURACY * self.barrier, 0)):
+            return False
+        errors = [np.inf, np.inf]
+        for number in range(1, max_rounds + 1):
+            earlier = self.coordinates.copy(), self.weights.copy(), self.barrier, self.violation
+            system = self._linearised(run.spectrum.within(self.weights, self.coordinates).values[0])
+            self.barrier = max(_BARRIER_DECREASE * self.barrier, _LAST_BARRIER * self._tol)
+            system.step(self.coordinates, self._springs())
+            if not self._settle(Schedule(_LATER_VISITS, _LATER_ACCURACY * self.barrier, _HELD_SWEEPS)):
+                self.coordinates, self.weights, self.barrier, self.violation = earlier
+                return number > 1
+            errors.append(self._offer(*system.balanced(self.coordinates, self.weights)))
+            self._backend.factor.release()  # The certificate may need the room.
+            if run.looks_decided():
+                run.certify()
+                # If it fails again, L(w) has a low mode that the coordinates miss, and the rank must grow.
+                if run.verdict or errors[-2] < run.tol:
+                    break
+            is_done = number == max_rounds or (run.tol < REACH and errors[-1] < REACH)
+            if is_done or not errors[-1] < _PROGRESS * errors[-3] or run.end_iteration(rank):
+                break
+        return True
+
+    @cached_property
+    def _backend(self) -> Backend:
+        run = self._run
+        return choose_backend(run.problem, run.spectrum, self.coordinates.shape[1], self._backend_name)
+
+    def _choose_penalties(self) -> None:
+        """In proportion to the tension nearby, which varies widely between a graph's middle and its rim."""
+        problem, incidence = self._run.problem, self._incidence
+        tensions = incidence.means(self.weights.take(incidence.edges)) * np.diff(incidence.starts)
+        self._is_new = tensions == 0
+        least = _LEAST_TENSION * np.median(tensions[~self._is_new])
+        for _ in range(2):
+            tensions = incidence.means(tensions.take(incidence.neighbors))
+        tensions = np.maximum(tensions, least)
+        ends = tensions.take(problem.edges[:, 0]) + tensions.take(problem.edges[:, 1])
+        self._penalties = _PENALTY / 2 * ends / problem.sq_lengths
+
+    def _springs(self) -> Springs:
+        barriers = self.barrier * self._barrier_units
+        return Springs(self._run.problem.sq_lengths, self.weights, self._penalties, barriers)
+
+    def _linearised(self, lowest_mode: float) -> ProximalSystem:
+        return ProximalSystem(
+            self._run.problem,
+            self._backend,
+            self._run.reason_to_stop,
+            self.coordinates,
+            self._springs(),
+            self._axis_barrier,
+            lowest_mode,
+            trust=max(_TRUST * self.barrier, _LEAST_TRUST),
+        )
+
+    def _settle(self, schedule: Schedule, only: np.ndarray | None = None) -> bool:
+        """Returns whether the edges are then near their lengths."""
+        problem, coordinates, springs = self._run.problem, self.coordinates, self._springs()
+        forces = outer_forces(problem, coordinates, self._axis_barrier)
+        is_awake = np.ones(problem.n_nodes, dtype=np.bool_) if only is None else only
+        settle(
+            self._incidence, springs, forces, problem.mass, schedule, is_awake, only is not None, coordinates
+        )
+        if only is not None:
+            return True
+        coordinates -= problem.mass_share @ coordinates
+        # No edge has more slack than its length, but rounding can lose the weight of a very slack one.
+        np.maximum(self.weights, springs.barriers / problem.sq_lengths / 2, out=self.weights)
+        multipliers = self.weights * problem.sq_lengths
+        excess = np.maximum(problem.stretches(coordinates) ** 2 - 1, 0.0)
+        self.violation = float(multipliers @ excess / multipliers.sum())
+        return self.violation < _HOPELESS_VIOLATION
+
+    def _promise(self, weights: np.ndarray, modes: np.ndarray) -> float:
+        lowest = self._run.spectrum.within(weights, np.c_[self.coordinates, modes]).values[0]
+        return self._run.problem.cost(weights) / lowest
+
+    def _offer(self, weights: np.ndarray, modes: np.ndarray) -> float:
+        """Returns about the gap that is left."""
+        run, problem, coordinates = self._run, self._run.problem, self.coordinates
+        upper = self._promise(weights, modes)
+        run.offer_weights(weights, upper)
+        gap = relative_gap(np.trace(problem.gram(coordinates)), upper) + self.violation
+        room = min(_USABLE * run.tol - gap, run.tol)
+        allowance = _ALLOWANCE * (room if room > 0.05 * run.tol else max(gap, self.violation))
+        run.offer_coordinates(mended(problem, self._incidence, coordinates, allowance))
+        return max(gap, 0.0) + self.violation
