@@ -119,7 +119,9 @@ def _without_fragments(adjacency: Adjacency, parts: np.ndarray, smallest: float)
             if (other := owner(other)) != part:
                 shared[other] = shared.get(other, 0) + count
         # Dividing by size keeps one part from swallowing the rest.
-        owners[part] = host = max(shared, key=lambda other: shared[other] / max(sizes[other], smallest))
+        owners[part] = host = max(
+            shared, key=lambda other: shared[other] / max(float(sizes[other]), smallest)
+        )
         sizes[host] += sizes[part]
         if host in links:
             links[host] += shared.items()

@@ -36,8 +36,12 @@ def glued(overlaps: Overlaps, paths: list[int], n_axes: int, is_rigid: bool) -> 
             moving, fixed = sorted((np.flatnonzero(group_of == group_of[name]) for name in groups), key=len)
             if moving[0] == fixed[0] or (count < weak and level <= top):
                 continue
-            pairs = [(a, b) for a in moving for b in touching[a] if group_of[b] == group_of[fixed[0]]]
-            step = best_map(sum(_mapped_moments(overlaps, maps, a, b) for a, b in pairs), is_rigid)
+            pairs = [
+                (a, b) for a in moving.tolist() for b in touching[a] if group_of[b] == group_of[fixed[0]]
+            ]
+            step = best_map(
+                np.sum([_mapped_moments(overlaps, maps, a, b) for a, b in pairs], axis=0), is_rigid
+            )
             maps[moving] = composed(maps[moving], step)
             group_of[moving] = group_of[fixed[0]]
     return maps

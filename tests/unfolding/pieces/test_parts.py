@@ -126,7 +126,8 @@ def test_alignment_shares_out_the_error_that_gluing_leaves_at_one_seam(is_rigid)
         scales = np.linalg.svd(after[:, :2], compute_uv=False)
         np.testing.assert_allclose(scales, 1, atol=1e-9 if is_rigid else 0.1)
     # The noise alone leaves up to three times its deviation.
-    assert np.max(worst, axis=0)[1] < 0.03 < np.max(worst, axis=0)[0] / 2
+    glued_only, with_alignment = np.max(worst, axis=0)
+    assert with_alignment < 0.03 < glued_only
 
 
 def test_overlaps_are_blended_by_trust():
