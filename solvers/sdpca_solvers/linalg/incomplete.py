@@ -6,7 +6,6 @@ every block below a threshold therefore keeps a few blocks a node, and with them
 """
 
 import heapq
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,6 +13,7 @@ from numba import njit
 from sdpca_solvers.linalg import block_graph
 from sdpca_solvers.linalg.block_graph import NONE, BlockGraph, connect, disconnect
 from sdpca_solvers.linalg.laplacian import FAST_SUMS, BlockLaplacian, fill_diagonal_blocks
+from sdpca_solvers.linalg.substitution import Columns, substitute
 
 _ROUNDING = 16 * np.finfo(np.float64).eps
 _BLOCKS_PER_NODE = 12
@@ -25,23 +25,13 @@ _SMALLEST_THRESHOLD = 15.0
 _OVER_BUDGET = -1
 
 
-class _Columns(NamedTuple):
-    """The factor, one block column an eliminated node."""
-
-    order: np.ndarray
-    starts: np.ndarray
-    rows: np.ndarray
-    blocks: np.ndarray  # Single precision halves the traffic, and the product stays positive definite.
-    pivots: np.ndarray  # Diagonal blocks; once eliminated, the inverses of their Cholesky factors.
-
-
 def _capacity(n_nodes: int, rank: int) -> int:
     return int(min(_BLOCKS_PER_NODE * n_nodes, _MAX_POOL_BYTES / (8 * rank**2)))
 
 
 def incomplete_bytes(n_nodes: int, rank: int) -> int:
     """The most that an `IncompleteFactor` takes: blocks in both precisions, their links, and the pivots."""
-    return _capacity(n_nodes, rank) * (12 * rank**2 + 60) + n_nodes * (8 * rank**2 + 100)
+    return _capacity(n_nodes, rank) * (12 * rank**2 + 60) + n_nodes * (12 * rank**2 + 8 * rank + 100)
 
 
 class IncompleteFactor:
@@ -53,13 +43,15 @@ class IncompleteFactor:
     def __init__(self, n_nodes: int, rank: int) -> None:
         capacity = _capacity(n_nodes, rank)
         self._graph = block_graph.allocate(n_nodes, rank, capacity)
-        self._columns = _Columns(
-            order=np.empty(n_nodes, dtype=np.int64),
+        self._columns = Columns(
+            order=np.empty(n_nodes, dtype=np.uint32),
             starts=np.zeros(n_nodes + 1, dtype=np.int64),
             rows=np.empty(capacity, dtype=np.uint32),
             blocks=np.empty((capacity, rank, rank), dtype=np.float32),
-            pivots=np.empty((n_nodes, rank, rank)),
+            inverse_pivots=np.empty((n_nodes, rank, rank), dtype=np.float32),
         )
+        self._pivots = np.empty((n_nodes, rank, rank))
+        self._vector = np.empty((n_nodes, rank))
         self._budget = _WORK_PER_NODE * n_nodes
         self._threshold = _SMALLEST_THRESHOLD
 
@@ -67,9 +59,9 @@ class IncompleteFactor:
         """Factor ``laplacian + diag(shift) ⊗ I``."""
         while True:
             block_graph.clear(self._graph)
-            fill_diagonal_blocks(laplacian, shift, _ROUNDING, self._columns.pivots)
+            fill_diagonal_blocks(laplacian, shift, _ROUNDING, self._pivots)
             if _load_stiff_edges(laplacian, self._threshold, self._graph):
-                work = _eliminate(self._graph, self._columns, self._threshold, self._budget)
+                work = _eliminate(self._graph, self._pivots, self._columns, self._threshold, self._budget)
                 if work != _OVER_BUDGET:
                     break
             self._threshold *= 3
@@ -80,9 +72,7 @@ class IncompleteFactor:
         """Every buffer is reused."""
 
     def solve(self, right_side: np.ndarray, out: np.ndarray) -> None:
-        out[...] = right_side
-        _substitute_forwards(self._columns, out)
-        _substitute_backwards(self._columns, out)
+        substitute(self._columns, np.ascontiguousarray(right_side), self._vector, out)
 
     def solve_columns(self, columns: np.ndarray) -> np.ndarray:
         """Apply the inverse of a factor of rank 1 to each column."""
@@ -114,39 +104,40 @@ def _load_stiff_edges(laplacian: BlockLaplacian, threshold: float, graph: BlockG
 
 
 @njit(cache=True, nogil=True)
-def _eliminate(graph: BlockGraph, columns: _Columns, threshold: float, budget: int) -> int:
+def _eliminate(graph: BlockGraph, pivots: np.ndarray, columns: Columns, threshold: float, budget: int) -> int:
     """Eliminate nodes by least current degree. Returns the block products spent, or `_OVER_BUDGET`."""
     n_nodes = len(graph.degree)
     queue = [graph.degree[node] * n_nodes + node for node in range(n_nodes)]
     heapq.heapify(queue)
-    eliminated = np.zeros(n_nodes, dtype=np.bool_)
+    column_of = np.full(n_nodes, NONE)
     end_towards = np.empty(n_nodes, dtype=np.int64)
     n_done = work = 0
     while n_done < n_nodes:
         degree, node = divmod(heapq.heappop(queue), n_nodes)
-        if eliminated[node] or degree != graph.degree[node]:
+        if column_of[node] != NONE or degree != graph.degree[node]:
             continue
         start, stop = columns.starts[n_done], columns.starts[n_done] + degree
         work += degree**2
         if work > budget or stop > len(columns.rows):
             return _OVER_BUDGET
-        eliminated[node] = True
-        columns.order[n_done] = node
+        column_of[node], columns.order[n_done] = n_done, node
+        _invert_cholesky(pivots[node], columns.inverse_pivots[n_done])
         n_done += 1
         columns.starts[n_done] = stop
-        _invert_cholesky(columns.pivots[node])
         if degree > 0:
             neighbours = columns.rows[start:stop]
-            panel = _take_column(graph, node, columns.pivots[node], neighbours, columns.blocks[start:stop])
-            if not _subtract_fill(graph, columns.pivots, neighbours, panel, threshold, end_towards):
+            panel = _take_column(graph, node, pivots[node], neighbours, columns.blocks[start:stop])
+            if not _subtract_fill(graph, pivots, neighbours, panel, threshold, end_towards):
                 return _OVER_BUDGET
             for neighbour in neighbours:
                 heapq.heappush(queue, graph.degree[neighbour] * n_nodes + neighbour)
+    for entry in range(columns.starts[n_nodes]):
+        columns.rows[entry] = column_of[columns.rows[entry]]
     return work
 
 
 @njit(cache=True, nogil=True)
-def _invert_cholesky(block: np.ndarray) -> None:
+def _invert_cholesky(block: np.ndarray, copy: np.ndarray) -> None:
     """Replace a lower triangle by the inverse of its Cholesky factor."""
     rank = len(block)
     for a in range(rank):
@@ -164,6 +155,9 @@ def _invert_cholesky(block: np.ndarray) -> None:
             for c in range(b, a):
                 entry -= block[a, c] * block[c, b]
             block[a, b] = entry / block[a, a]
+    for a in range(rank):
+        for b in range(rank):
+            copy[a, b] = block[a, b]
 
 
 @njit(cache=True, nogil=True)
@@ -237,50 +231,3 @@ def _subtract_fill(
                 for b in range(rank):
                     block[a, b] -= fill[rows + a, b] if end & 1 else fill[rows + b, a]
     return True
-
-
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS)
-def _substitute_forwards(columns: _Columns, vector: np.ndarray) -> None:
-    order, starts, rows, blocks, pivots = columns
-    rank = np.uint64(vector.shape[1])
-    solved = np.empty(rank)
-    for column in range(len(order)):
-        node = np.uint64(order[column])
-        for a in range(rank):
-            total = 0.0
-            for b in range(rank):
-                total += pivots[node, a, b] * vector[node, b]
-            solved[a] = total
-        for a in range(rank):
-            vector[node, a] = solved[a]
-        for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-            row = rows[entry]
-            for a in range(rank):
-                total = 0.0
-                for b in range(rank):
-                    total += blocks[entry, a, b] * solved[b]
-                vector[row, a] -= total
-
-
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS)
-def _substitute_backwards(columns: _Columns, vector: np.ndarray) -> None:
-    order, starts, rows, blocks, pivots = columns
-    rank = np.uint64(vector.shape[1])
-    remainder = np.empty(rank)
-    # The factor is read strictly backwards, which the processor can prefetch.
-    for column in range(len(order) - 1, -1, -1):
-        node = np.uint64(order[column])
-        for b in range(rank):
-            remainder[b] = vector[node, b]
-        for entry in range(starts[column + 1] - 1, starts[column] - 1, -1):
-            row = rows[entry]
-            for b in range(rank):
-                total = 0.0
-                for a in range(rank):
-                    total += blocks[np.uint64(entry), a, b] * vector[row, a]
-                remainder[b] -= total
-        for b in range(rank):
-            total = 0.0
-            for a in range(rank):
-                total += pivots[node, a, b] * remainder[a]
-            vector[node, b] = total
