@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -47,3 +51,17 @@ def test_the_library_prints_nothing(capfd):
     for solver in ("lowrank", "cvxpy"):
         unfold(PATH, solver=solver)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_forked_child_can_solve():
+    script = """
+import os, signal, sdpca, sdpca.datasets
+graph = sdpca.neighbor_graph(sdpca.datasets.swiss_roll(300)[0])
+sdpca.unfold(graph)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(sdpca.unfold(graph).status != "solved")
+raise SystemExit(os.wait()[1] != 0 or sdpca.unfold(graph).status != "solved")
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

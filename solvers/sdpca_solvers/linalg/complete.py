@@ -1,7 +1,8 @@
 """Exact sparse factorisation of a block Laplacian. No other module knows which library does it."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import rslab
@@ -26,6 +27,16 @@ def factoring_threads(n_threads: int) -> Iterator[None]:
         yield
     finally:
         rslab.set_threads(before)
+
+
+# A forked child would wait for ever on its parent's pool of threads. With one thread, there is no pool.
+if hasattr(os, "register_at_fork"):
+    _forking = ExitStack()
+    os.register_at_fork(
+        before=lambda: _forking.enter_context(factoring_threads(1)),
+        after_in_parent=_forking.close,
+        after_in_child=_forking.close,
+    )
 
 
 class CompleteFactor:
