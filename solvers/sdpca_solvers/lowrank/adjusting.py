@@ -25,7 +25,6 @@ _PLACING_SWEEPS = 6
 _FIRST_VISITS = 24.0
 _LATER_VISITS = 8.0
 _HELD_SWEEPS = 2
-_GUESSING_SOLVES = 2
 # Multiples of the barrier.
 _FIRST_ACCURACY = 5.0
 _LATER_ACCURACY = 2.0
@@ -42,7 +41,6 @@ _ALLOWANCE = 0.45
 REACH = 5e-4
 _LEAST_TRUST = 1e-3
 _HOPELESS_VIOLATION = 0.03
-_HOPELESS_GAP = 0.2
 _PROGRESS = 0.8
 
 
@@ -71,16 +69,6 @@ class Adjustment:
         self._axis_barrier = min(_BARRIER_OF_AN_AXIS, _BARRIER_OF_ALL_AXES / rank) * self._tol * variance
         self._choose_penalties()
 
-    def balance(self) -> bool:
-        """Make guessed weights carry the forces. Returns whether the optimum then looks near."""
-        problem, coordinates = self._run.problem, self.coordinates
-        for _ in range(_GUESSING_SOLVES):
-            # With the objective linearised, the system is convex whatever the weights.
-            self.weights, modes = self._linearised(lowest_mode=0.0).balanced(coordinates, self.weights)
-            self._choose_penalties()
-        variance = np.trace(problem.gram(coordinates))
-        return relative_gap(variance, self._promise(self.weights, modes)) < _HOPELESS_GAP
-
     def pursue(self, max_rounds: int) -> bool:
         """Take rounds until the run has a reason to stop, or they cease to pay. The last is not recorded.
 
@@ -95,7 +83,7 @@ class Adjustment:
         errors = [np.inf, np.inf]
         for number in range(1, max_rounds + 1):
             earlier = self.coordinates.copy(), self.weights.copy(), self.barrier, self.violation
-            system = self._linearised(run.spectrum.within(self.weights, self.coordinates).values[0])
+            system = self._linearised()
             self.barrier = max(_BARRIER_DECREASE * self.barrier, _LAST_BARRIER * self._tol)
             system.step(self.coordinates, self._springs())
             if not self._settle(Schedule(_LATER_VISITS, _LATER_ACCURACY * self.barrier, _HELD_SWEEPS)):
@@ -134,7 +122,7 @@ class Adjustment:
         barriers = self.barrier * self._barrier_units
         return Springs(self._run.problem.sq_lengths, self.weights, self._penalties, barriers)
 
-    def _linearised(self, lowest_mode: float) -> ProximalSystem:
+    def _linearised(self) -> ProximalSystem:
         return ProximalSystem(
             self._run.problem,
             self._backend,
@@ -142,7 +130,7 @@ class Adjustment:
             self.coordinates,
             self._springs(),
             self._axis_barrier,
-            lowest_mode,
+            lowest_mode=self._run.spectrum.within(self.weights, self.coordinates).values[0],
             trust=max(_TRUST * self.barrier, _LEAST_TRUST),
         )
 
@@ -164,14 +152,10 @@ class Adjustment:
         self.violation = float(multipliers @ excess / multipliers.sum())
         return self.violation < _HOPELESS_VIOLATION
 
-    def _promise(self, weights: np.ndarray, modes: np.ndarray) -> float:
-        lowest = self._run.spectrum.within(weights, np.c_[self.coordinates, modes]).values[0]
-        return self._run.problem.cost(weights) / lowest
-
     def _offer(self, weights: np.ndarray, modes: np.ndarray) -> float:
         """Returns about the gap that is left."""
         run, problem, coordinates = self._run, self._run.problem, self.coordinates
-        upper = self._promise(weights, modes)
+        upper = problem.cost(weights) / run.spectrum.within(weights, np.c_[coordinates, modes]).values[0]
         run.offer_weights(weights, upper)
         gap = relative_gap(np.trace(problem.gram(coordinates)), upper) + self.violation
         room = min(_USABLE * run.tol - gap, run.tol)

@@ -87,6 +87,6 @@ class LowRank:
 def _end_without_search(run: Run, iterate: Iterate) -> Status:
     if run.checkpoint:
         run.checkpoint.keep(iterate.snapshot())
-    if run.reason_to_stop() is not Status.CANCELLED:
+    if run.verdict:
         run.end_iteration(iterate.rank)
     return run.reason_to_stop() or Status.STALLED

@@ -1,6 +1,7 @@
 """First iterates, from an earlier answer."""
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from sdpca_solvers.backend import BackendName
 from sdpca_solvers.lowrank.adjusting import REACH, Adjustment
@@ -13,15 +14,16 @@ from sdpca_solvers.solution import WarmStart, relative_gap
 
 _DEAD_AXIS = 1e-10
 _MOST_ROUNDS = 8
-# First barriers, as shares of the objective. Above the largest, a cold start is quicker.
+# The first barrier, as a share of the objective: at least, and for each share of the edges that is new.
 _LEAST_BARRIER = 1e-3
-_BARRIER_WITHOUT_WEIGHTS = 0.03
-_LARGEST_BARRIER = 0.05
 _BARRIER_FOR_NEW_EDGES = 0.05
-_MOST_NEW_EDGES = 0.15
-# Without weights, this share of the edges may be stretched, and this share should be within a tenth of taut.
-_STRETCHED_SHARE = 0.01
-_TAUT_SHARE = 0.02
+# Beyond these, adjusting an answer takes longer than a fresh start.
+_MOST_NEW_EDGES = 0.12
+_MOST_SLACK = 0.01
+_GUESSED_SLACK = 0.015
+_STRETCHED_SHARE = 0.002
+# A layout that keeps less of the distances is folded somewhere, and takes twice as long as a fresh start.
+_KEPT_DISTANCE = 0.92
 
 
 def warm_iterate(
@@ -39,22 +41,24 @@ def warm_iterate(
     run.offer_coordinates(coordinates)
     coordinates = coordinates[:, -_axes_worth_keeping(run, coordinates, weights) :]
     if weights is None:
-        adjustment = _without_weights(run, coordinates, backend)
-    else:
-        lowest = run.spectrum.within(weights, coordinates).values[0]
-        if not lowest > 0:
-            return None
-        promise = problem.cost(weights) / lowest
-        run.offer_weights(weights, promise)
-        if run.looks_decided():
-            run.certify()
-        coordinates, slack = _in_units(problem, coordinates, weights)
-        # The same problem, to a finer tolerance.
-        gap = relative_gap(run.embedding.variance, promise)
-        if run.verdict or (gap < 2 * REACH and weights.all()):
-            return _iterate_at(problem, coordinates, weights / lowest, max(gap, run.tol) / 4)
-        adjustment = _with_weights(run, coordinates, weights, slack, backend)
-    if adjustment is None or not adjustment.pursue(min(max_rounds, _MOST_ROUNDS)):
+        return _with_guessed_weights(problem, coordinates)
+    lowest = run.spectrum.within(weights, coordinates).values[0]
+    if not lowest > 0:
+        return _with_guessed_weights(problem, coordinates)
+    promise = problem.cost(weights) / lowest
+    run.offer_weights(weights, promise)
+    if run.looks_decided():
+        run.certify()
+    coordinates, slack = _in_units(problem, coordinates, weights)
+    gap, new_share = relative_gap(run.embedding.variance, promise), float(np.mean(weights == 0))
+    # The same problem, to a finer tolerance.
+    if run.verdict or (gap < 2 * REACH and new_share == 0):
+        return _iterate_at(problem, coordinates, weights / lowest, max(gap, run.tol))
+    if slack > _MOST_SLACK or new_share > _MOST_NEW_EDGES:
+        return _with_guessed_weights(problem, coordinates) if new_share == 0 else None
+    barrier = max(_LEAST_BARRIER, slack, _BARRIER_FOR_NEW_EDGES * new_share)
+    adjustment = Adjustment(run, coordinates, weights, barrier, backend)
+    if not adjustment.pursue(min(max_rounds, _MOST_ROUNDS)):
         return None
     barrier = max(adjustment.barrier, 3 * adjustment.violation)
     return _iterate_at(problem, _live_axes(problem, adjustment.coordinates), adjustment.weights, barrier)
@@ -76,31 +80,25 @@ def _in_units(problem: Problem, coordinates: np.ndarray, weights: np.ndarray) ->
     return coordinates * np.sqrt((1 - slack) / tautness), slack
 
 
-def _with_weights(
-    run: Run, coordinates: np.ndarray, weights: np.ndarray, slack: float, backend: BackendName
-) -> Adjustment | None:
-    """The barrier is in proportion to how much has changed. Edges without a weight are new."""
-    new_share = float(np.mean(weights == 0))
-    if slack > _LARGEST_BARRIER or new_share > _MOST_NEW_EDGES:
-        return None
-    barrier = max(_LEAST_BARRIER, slack, _BARRIER_FOR_NEW_EDGES * new_share)
-    return Adjustment(run, coordinates, weights, barrier, backend)
-
-
-def _without_weights(run: Run, coordinates: np.ndarray, backend: BackendName) -> Adjustment | None:
-    """The weights are guessed from the slacks, as on the central path."""
-    problem = run.problem
+def _with_guessed_weights(problem: Problem, coordinates: np.ndarray) -> Iterate | None:
+    """As on the central path, the nearer an edge is to taut, the harder it pulls."""
     stretches = problem.stretches(coordinates)
     unit = np.quantile(stretches, 1 - _STRETCHED_SHARE, method="higher")
-    if not (unit > 0 and np.mean(stretches > 0.9 * unit) >= _TAUT_SHARE):
+    if coordinates.shape[1] < 2 or not (unit > 0 and _looks_unfolded(problem, coordinates / unit)):
         return None
     coordinates, sq_stretches = coordinates / unit, np.minimum(stretches / unit, 1.0) ** 2
-    multipliers = problem.barrier_shares / (1 - sq_stretches + _BARRIER_WITHOUT_WEIGHTS)
+    slacks = 1 - sq_stretches + _GUESSED_SLACK
+    multipliers = problem.barrier_shares / slacks
     multipliers *= np.trace(problem.gram(coordinates)) / (multipliers @ sq_stretches)
-    adjustment = Adjustment(
-        run, coordinates, multipliers / problem.sq_lengths, _BARRIER_WITHOUT_WEIGHTS, backend
-    )
-    return adjustment if adjustment.balance() else None
+    return interior_iterate(problem, coordinates, slacks[None], multipliers[None], _LEAST_BARRIER)
+
+
+def _looks_unfolded(problem: Problem, coordinates: np.ndarray) -> bool:
+    """Whether the coordinates keep most of the graph's distances from their outermost node."""
+    outermost = np.argmax(np.sum(coordinates**2, axis=1))
+    distances = dijkstra(problem.adjacency(), indices=outermost)
+    embedded = np.linalg.norm(coordinates - coordinates[outermost], axis=1)
+    return bool(embedded.sum() >= _KEPT_DISTANCE * distances.sum())
 
 
 def _live_axes(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
