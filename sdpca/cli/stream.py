@@ -176,12 +176,9 @@ def _batches(sizes: Sequence[int], batch_size: int | None) -> Iterator[slice]:
 def _mvu(source: Input, **options: Any) -> Any:
     from sdpca.unfolding.estimator import MVU
 
-    return MVU(
-        cliques=source.cliques,
-        **source.metric_options,
-        **({"n_neighbors": source.neighbors} if source.neighbors else {}),
-        **options,
-    )
+    if source.neighbors:
+        options["n_neighbors"] = source.neighbors
+    return MVU(cliques=source.cliques, **source.metric_options, **options)
 
 
 def _hebbian(method: Method, **options: Any) -> Any:

@@ -14,7 +14,7 @@ from sdpca_solvers.problem import Problem
 # A step reaches the whole graph, so it can afford this many times the penalty of a sweep.
 _STIFFENING = 500
 # This share of an edge's penalty resists any move, so that loosely held nodes do not fly off.
-_FRICTION = 5e-3
+_FRICTION = 3.5e-3
 # The objective's curvature is damped by the first of these that gives a convex system and a trusted move.
 _DAMPINGS = (0.02, 0.15, 0.5, 1.0)
 # Shares of the back end's steps for an interior corrector.

@@ -16,7 +16,7 @@ from sdpca_solvers.lowrank.incidence import Incidence
 
 _MOST_SWEEPS = 200
 # Squared, and as a share of the node's edges. A step this short need not be checked.
-_SAFE_STEP = 1e-5
+_SAFE_STEP = 3e-4
 _BACKTRACKS = 6
 _SLACK_SLOPE = 1e-3
 
@@ -36,7 +36,6 @@ class Schedule(NamedTuple):
     n_held_sweeps: int  # The first sweeps move only nodes, lest their first disorder get into the weights.
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy")
 def settle(
     incidence: Incidence,
     springs: Springs,
@@ -51,10 +50,27 @@ def settle(
 
     With ``is_confined``, only the nodes that are awake move, and no weight changes.
     """
+    # A tuple's length is known to the compiler, which makes the commonest rank a third faster.
+    known_axes = (0, 1) if coordinates.shape[1] == 2 else ()
+    _sweep(incidence, springs, forces, mass, schedule, is_awake, is_confined, coordinates, known_axes)
+
+
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy")
+def _sweep(
+    incidence: Incidence,
+    springs: Springs,
+    forces: np.ndarray,
+    mass: np.ndarray,
+    schedule: Schedule,
+    is_awake: np.ndarray,
+    is_confined: bool,
+    coordinates: np.ndarray,
+    known_axes: tuple[int, ...],
+) -> None:
     starts, edges, neighbors = incidence
     sq_lengths, weights, penalties, barriers = springs
-    n_nodes, rank = coordinates.shape
-    block, (pull, step, offset) = np.empty((rank, rank)), np.empty((3, rank))
+    n_nodes, rank = len(coordinates), len(known_axes) or coordinates.shape[1]
+    block, pull, step, offset = np.empty((rank, rank)), np.empty(rank), np.empty(rank), np.empty(rank)
     wakes, unrest = np.zeros(n_nodes, dtype=np.bool_), np.zeros(n_nodes)
     n_visits = 0
     for sweep in range(_MOST_SWEEPS):
