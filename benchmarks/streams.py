@@ -7,9 +7,9 @@ Updates follow one another, and fresh fits come between them, so that both meet 
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 from measuring import report
@@ -22,7 +22,7 @@ N_UPDATES = 5
 TARGET = 0.2
 
 
-def timed(call: Any, points: np.ndarray) -> tuple[float, int, bool]:
+def timed(call: Callable[[np.ndarray], MVU], points: np.ndarray) -> tuple[float, int, bool]:
     started = perf_counter()
     solution = call(points).solution_
     return perf_counter() - started, solution.history[-1].iteration, solution.status == "solved"
