@@ -16,7 +16,7 @@ _BYTES_A_FACTOR_ENTRY = 13
 _BYTES_A_MATRIX_ENTRY = 48
 _ROUNDING = 4 * np.finfo(np.float64).eps
 # Nested dissection takes longer to find than minimum fill, and repays that only on large graphs.
-_DISSECT_FROM_NODES = 50_000
+_DISSECT_FROM_NODES = 500_000
 
 
 @contextmanager

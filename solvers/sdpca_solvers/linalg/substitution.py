@@ -46,17 +46,15 @@ def substitute(columns: Columns, right_side: np.ndarray, vector: np.ndarray, out
                 for b in range(rank):
                     total += blocks[entry, a, b] * own[b]
                 vector[row, a] -= total
-    for back in range(n_nodes):
-        column = np.uint64(n_nodes - 1 - back)
+    for column in range(n_nodes - 1, -1, -1):
         for b in range(rank):
             own[b] = vector[column, b]
-        for signed_entry in range(starts[column + np.uint64(1)] - 1, starts[column] - 1, -1):
-            entry = np.uint64(signed_entry)
+        for entry in range(starts[column + 1] - 1, starts[column] - 1, -1):
             row = rows[entry]
             for b in range(rank):
                 total = 0.0
                 for a in range(rank):
-                    total += blocks[entry, a, b] * vector[row, a]
+                    total += blocks[np.uint64(entry), a, b] * vector[row, a]
                 own[b] -= total
         for b in range(rank):
             total = 0.0

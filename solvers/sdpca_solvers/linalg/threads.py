@@ -1,9 +1,11 @@
 """Who gets the cores while a solver runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numba
 import numpy as np
@@ -11,7 +13,24 @@ from threadpoolctl import ThreadpoolController
 
 from sdpca_solvers.linalg.complete import factoring_threads
 
+Result = TypeVar("Result")
+
+# Starting a thread takes about as long as a sweep over a tenth of this many numbers.
+_WORTH_A_THREAD = 500_000
+
 _controller = cache(ThreadpoolController)
+
+
+def side_by_side(here: Callable[[], Result], aside: Callable[[], object], size: int) -> Result:
+    """Call both, at once if there is a second thread and they work on ``size`` numbers that repay it."""
+    if size < _WORTH_A_THREAD or numba.get_num_threads() == 1:
+        aside()
+        return here()
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(aside)
+        result = here()
+        other.result()
+    return result
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from numba import njit
 from sdpca_solvers.backend import Backend
 from sdpca_solvers.linalg.conjugate_gradients import ConjugateGradients
 from sdpca_solvers.linalg.laplacian import BlockLaplacian, add_block_product
+from sdpca_solvers.linalg.threads import side_by_side
 from sdpca_solvers.lowrank.iterate import Iterate, measure_edges
 from sdpca_solvers.problem import Problem
 
@@ -60,6 +61,10 @@ class NewtonSystem:
             np.empty(problem.sq_stretch_limits.shape) for _ in range(3)
         )
         self.laplacian = BlockLaplacian(problem.edges, weights, stiffness, np.empty((problem.n_edges, rank)))
+        self._halves = [
+            BlockLaplacian(*(array[half] for array in self.laplacian))
+            for half in (slice(problem.n_edges // 2), slice(problem.n_edges // 2, None))
+        ]
 
     def linearise(self, iterate: Iterate) -> None:
         """Measure ``iterate``. This sets ``sq_stretches``, ``residuals``, ``laplacian`` and ``gram``."""
@@ -112,9 +117,15 @@ class NewtonSystem:
     def multiply(self, change: np.ndarray, out: np.ndarray) -> None:
         np.matmul(self._weighted, self._axis_terms(change)[1], out=out)
         np.multiply(self._mass, change, out=self._scratch)
-        self._scratch *= self._theta
-        out -= self._scratch
-        add_block_product(self.laplacian, change, out)
+        self._scratch *= -self._theta
+        # Each half of the edges adds to its own array, so the sum is the same on one thread as on two.
+        first, second = self._halves
+        side_by_side(
+            lambda: add_block_product(first, change, out),
+            lambda: add_block_product(second, change, self._scratch),
+            size=self.laplacian.directions.size,
+        )
+        out += self._scratch
 
     def _axis_terms(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``ΔG`` and ``sym(Z ΔG G⁻¹)``."""

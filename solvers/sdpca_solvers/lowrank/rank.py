@@ -23,12 +23,11 @@ def largest_rank(problem: Problem, memory_limit: float) -> int:
 
 
 def grown(
-    problem: Problem, spectrum: Spectrum, iterate: Iterate, lowest_mode: float, tol: float, max_rank: int
+    problem: Problem, spectrum: Spectrum, iterate: Iterate, level: float, max_rank: int
 ) -> Iterate | None:
-    """The iterate with an axis along each mode of ``L(w)`` below 1 that it misses; None if it misses none."""
+    """The iterate with an axis along each mode of ``L(w)`` that it misses; None if none is below ``level``."""
     n_scouts = min(max(iterate.rank, 3), max_rank - iterate.rank)
     weights = iterate.weights(problem)
-    level = min(lowest_mode, 1.0) * (1 - tol / 10)
     if n_scouts <= 0 or (spectrum.factorises_cheaply and spectrum.exceeds(weights, level)):
         return None
     coordinates = iterate.coordinates

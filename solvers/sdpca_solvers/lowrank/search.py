@@ -21,6 +21,8 @@ _FIRST_PRUNING = 0.03
 # Iterations without progress before the rank is reviewed and systems are solved harder, and before giving up.
 _SLOW = 4
 _STALLED = 25
+# The share of the room in the gap that mended edges may still be stretched by.
+_ALLOWANCE = 0.45
 
 
 class Search:
@@ -31,7 +33,7 @@ class Search:
         self._backend = backend
         self._max_rank = max_rank
         self._next_review = _FIRST_REVIEW
-        self._may_prune = True
+        self._may_prune = self._is_bold = True
         self._adopt(iterate)
 
     def follow_path(self, max_iter: int) -> Status:
@@ -57,6 +59,7 @@ class Search:
         is_slow = self._watch.idle > 0 and self._watch.idle % _SLOW == 0
         if is_slow:
             self._stepper.try_harder()
+            self._is_bold = False
         if resized := self._review_rank(is_urgent=suspect_rank or is_slow):
             del self._stepper  # Free the old factor before the new one is made.
             self._adopt(resized)
@@ -68,7 +71,7 @@ class Search:
         backend = choose_backend(problem, run.spectrum, iterate.rank, self._backend)
         system = NewtonSystem(problem, iterate.rank, backend, run.reason_to_stop)
         self._iterate = iterate
-        self._stepper = Stepper(system, backend, problem, bold=True)
+        self._stepper = Stepper(system, backend, problem, bold=self._is_bold)
         self._watch = ProgressWatch()
         self._measure()
 
@@ -85,13 +88,20 @@ class Search:
         upper = run.problem.cost(system.laplacian.weights) / self._modes[0]
         run.offer_coordinates(iterate.coordinates, lower)
         run.offer_weights(system.laplacian.weights, upper)
-        # With a larger barrier, the variance can near the bound only by stretching edges everywhere.
-        room = min(run.tol - relative_gap(variance, upper), run.tol)
-        if room > 0 and self._barrier < 2 * run.tol and not run.looks_decided():
-            run.offer_coordinates(
-                mended(run.problem, incidence_of(run.problem), iterate.coordinates, 0.45 * room)
-            )
+        if not run.looks_decided():
+            self._offer_mended(room=run.tol - max(relative_gap(variance, upper), 0.0))
         self._watch.idle_after(upper / lower - 1)
+
+    def _offer_mended(self, room: float) -> None:
+        """Pull the stretched edges in, if the variance which that must cost fits in the gap's ``room``."""
+        problem, multipliers = self._run.problem, self._iterate.multipliers[0]
+        if room > 0 and self._barrier < 2 * self._run.tol:
+            excess = np.maximum(self._stepper.system.sq_stretches - 1, 0.0)
+            if multipliers @ excess < 2 * room * multipliers.sum():
+                allowance = _ALLOWANCE * room
+                self._run.offer_coordinates(
+                    mended(problem, incidence_of(problem), self._iterate.coordinates, allowance)
+                )
 
     def _review_rank(self, is_urgent: bool) -> Iterate | None:
         run, iterate = self._run, self._iterate
@@ -104,7 +114,10 @@ class Search:
         has_spare_axis = self._modes[-1] > rank.SPARE_MODE
         if not (is_urgent or (is_due and not has_spare_axis)):
             return None
-        larger = rank.grown(run.problem, run.spectrum, iterate, self._modes[0], run.tol, self._max_rank)
+        # The coordinates' own modes are only as sharp as the barrier, and a search below them is costly.
+        margin = max(run.tol / 10, 0.0 if is_urgent else self._barrier)
+        level = min(self._modes[0], 1.0) * (1 - margin)
+        larger = rank.grown(run.problem, run.spectrum, iterate, level, self._max_rank)
         if larger:
             self._may_prune = False  # Or the two could alternate for ever.
             self._next_review = np.inf

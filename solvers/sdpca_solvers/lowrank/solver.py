@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import get_args
 
 from sdpca_solvers.backend import BackendName
-from sdpca_solvers.linalg.threads import sparse_threading
+from sdpca_solvers.linalg.threads import side_by_side, sparse_threading
 from sdpca_solvers.lowrank import rank, start
 from sdpca_solvers.lowrank.equality import solve_band
 from sdpca_solvers.lowrank.iterate import Iterate, resumed_iterate
+from sdpca_solvers.lowrank.multilevel import first_layout
 from sdpca_solvers.lowrank.search import Search
 from sdpca_solvers.lowrank.warm import warm_iterate
 from sdpca_solvers.memory import matrix_free_bytes
@@ -80,7 +81,11 @@ class LowRank:
             return resumed_iterate(problem, snapshot, max_rank)
         if warm_start and (iterate := warm_iterate(run, warm_start, max_rank, self.backend, self.max_iter)):
             return iterate
-        layout = start.shortest_path_layout(problem, self.rank and min(self.rank, max_rank), run.rng)
+        layout = side_by_side(
+            lambda: first_layout(problem, self.rank and min(self.rank, max_rank), run.rng),
+            lambda: run.spectrum.complete_factor,  # Its analysis, which the search needs first.
+            size=problem.n_edges,
+        )
         return start.cold_iterate(problem, layout[:, :max_rank])
 
 

@@ -14,8 +14,13 @@ _NOTABLE_AXIS = 0.02
 _JITTER = 0.02
 
 
-def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Generator) -> np.ndarray:
-    """Landmark MDS on graph distances. Without a ``rank``, its spectrum chooses one."""
+def shortest_path_layout(
+    problem: Problem, rank: int | None, rng: np.random.Generator, is_wide: bool = False
+) -> np.ndarray:
+    """Landmark MDS on graph distances. Without a ``rank``, its spectrum chooses one.
+
+    ``is_wide`` says that the graph stands for a wide one, whatever its own width.
+    """
     n_landmarks = min(_LANDMARKS, problem.n_nodes)
     landmarks = rng.choice(problem.n_nodes, n_landmarks, replace=False, p=problem.mass_share)
     distances = dijkstra(problem.adjacency(), indices=landmarks).T
@@ -26,7 +31,8 @@ def shortest_path_layout(problem: Problem, rank: int | None, rng: np.random.Gene
     singular_values, rotation = np.sqrt(np.abs(sq_singular_values[::-1])), rotation[:, ::-1]
     if rank is None:
         notable = np.count_nonzero(singular_values > _NOTABLE_AXIS * singular_values[0])
-        rank = int(np.clip(notable, 2, _MAX_FIRST_RANK_IF_WIDE if problem.is_wide else MAX_FIRST_RANK))
+        most = _MAX_FIRST_RANK_IF_WIDE if is_wide or problem.is_wide else MAX_FIRST_RANK
+        rank = int(np.clip(notable, 2, most))
     n_axes = min(rank, np.count_nonzero(singular_values > 1e-6 * singular_values[0]))
     # The landmarks stand for all the mass, which turns singular values into the kernel's eigenvalues.
     scales = unit * (problem.mass.sum() / n_landmarks) ** 0.25 / np.sqrt(singular_values[:n_axes])

@@ -1,0 +1,55 @@
+"""A large graph's first layout, from that of a coarse graph.
+
+The coarse graph is only laid out, not solved: its optimum saves no iterations, since these are spent on
+finding the taut edges, which it cannot know.
+"""
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from sdpca_solvers.lowrank.start import shaken, shortest_path_layout
+from sdpca_solvers.problem import Problem
+from sdpca_solvers.repair import repaired
+
+_FROM_NODES = 16_000
+_NODES_A_CELL = 16
+_SMOOTHING_SWEEPS = 10
+_SMOOTHING_STEP = 0.7
+_STRETCH_ALLOWED = 0.1
+
+
+def first_layout(problem: Problem, rank: int | None, rng: np.random.Generator) -> np.ndarray:
+    """As `shortest_path_layout`, whose searches then cross only the coarse graph."""
+    if problem.n_nodes < _FROM_NODES:
+        return shortest_path_layout(problem, rank, rng)
+    coarse, cells = coarsened(problem, rng)
+    layout = shortest_path_layout(coarse, rank, rng, is_wide=problem.is_wide)
+    layout = shaken(problem, _smoothed(problem, layout[cells]), rank or layout.shape[1], rng)
+    # Where steps are costly and many edges start far too long, these sweeps save about three.
+    return layout if problem.is_wide else repaired(problem, layout, _STRETCH_ALLOWED)
+
+
+def coarsened(problem: Problem, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
+    """A graph on random seeds, and each node's nearest seed. Its lengths are those of paths between seeds."""
+    n_cells = problem.n_nodes // _NODES_A_CELL
+    seeds = np.sort(rng.choice(problem.n_nodes, n_cells, replace=False))
+    reach, _, nearest = dijkstra(problem.adjacency(), indices=seeds, min_only=True, return_predecessors=True)
+    cells = np.searchsorted(seeds, nearest)
+    first, second = cells[problem.edges].T
+    crossing = np.flatnonzero(first != second)
+    keys = (np.minimum(first, second) * n_cells + np.maximum(first, second))[crossing]
+    keys, pair = np.unique(keys, return_inverse=True)
+    lengths = np.full(len(keys), np.inf)
+    np.minimum.at(lengths, pair, problem.lengths[crossing] + reach[problem.edges[crossing]].sum(axis=1))
+    edges = np.column_stack(np.divmod(keys, n_cells))
+    return Problem(edges, lengths, np.bincount(cells, problem.mass), np.zeros(n_cells)), cells
+
+
+def _smoothed(problem: Problem, layout: np.ndarray) -> np.ndarray:
+    """Nodes move towards their neighbours, the near ones most, which blurs the steps between cells."""
+    nearness = problem.adjacency()
+    nearness.data = 1 / nearness.data
+    shares = _SMOOTHING_STEP / nearness.sum(axis=1)[:, None]
+    for _ in range(_SMOOTHING_SWEEPS):
+        layout = (1 - _SMOOTHING_STEP) * layout + shares * (nearness @ layout)
+    return layout
