@@ -42,9 +42,9 @@ class PointPlacer:
         points = self._metric.map(points, "X")
         _, neighbors = self._index.nearest(self._n_neighbors, points)
         placed = np.empty((len(points), embedding.shape[1]))
-        for rows in _batches(len(points), self._n_neighbors * max(self._n_neighbors, points.shape[1])):
+        for rows in batches(len(points), self._n_neighbors * max(self._n_neighbors, points.shape[1])):
             offsets = self._points[neighbors[rows]] - points[rows, None]
-            placed[rows] = _combine(offsets @ offsets.mT, embedding[self._anchors[neighbors[rows]]])
+            placed[rows] = combine(offsets @ offsets.mT, embedding[self._anchors[neighbors[rows]]])
         return placed
 
 
@@ -66,7 +66,7 @@ class DistancePlacer:
             gram = (vectors * np.maximum(values, 0.0)) @ vectors.T
             if lengths[0] == 0:
                 gram[0] = gram[:, 0] = 0
-            placed[row] = _combine(gram[None], embedding[None, neighbors])[0]
+            placed[row] = combine(gram[None], embedding[None, neighbors])[0]
         return placed
 
     def _nearest(self, distances: Any, row: int) -> tuple[np.ndarray, np.ndarray]:
@@ -88,12 +88,12 @@ def _one_of_each_group(solution: Solution) -> np.ndarray:
     return np.unique(solution.merged, return_index=True)[1]
 
 
-def _batches(n_rows: int, entries_a_row: int) -> list[slice]:
+def batches(n_rows: int, entries_a_row: int) -> list[slice]:
     size = 1 + _ENTRIES_AT_ONCE // entries_a_row
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def _combine(grams: np.ndarray, places: np.ndarray) -> np.ndarray:
+def combine(grams: np.ndarray, places: np.ndarray) -> np.ndarray:
     """From the inner products of each point's offsets to its neighbours, nearest first, and their places."""
     distances = np.sqrt(np.diagonal(grams, axis1=1, axis2=2))
     weights = np.zeros(distances.shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.metrics import fit_metric
-from sdpca.unfolding.placement import _batches, _combine
+from sdpca.unfolding.placement import batches, combine
 
 
 class Members(NamedTuple):
@@ -47,7 +47,7 @@ class Projector:
         nearness = np.divide(distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0)
         means, spread = np.empty((len(points), members.places.shape[1])), np.empty(len(points))
         width = int(np.diff(members.starts).max()) * max(self._n_neighbors, points.shape[1])
-        for rows in _batches(len(points), self._n_neighbors * width):
+        for rows in batches(len(points), self._n_neighbors * width):
             offsets = self._points[neighbors[rows]] - points[rows, None]
             owners, places, weights = _projections(offsets, neighbors[rows], nearness[rows] ** 2, members)
             firsts = np.flatnonzero(np.diff(owners, prepend=-1))
@@ -75,5 +75,5 @@ def _projections(
     for count in np.unique(n_held):
         held = firsts[n_held == count, None] + np.arange(count)
         around = offsets[point[held], rank[held]]
-        places[n_held == count] = _combine(around @ around.mT, members.places[entry[held]])
+        places[n_held == count] = combine(around @ around.mT, members.places[entry[held]])
     return point[firsts], places, np.add.reduceat(nearness[point, rank] * members.shares[entry], firsts)
