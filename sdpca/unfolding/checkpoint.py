@@ -1,9 +1,11 @@
 """A solve's state as a file.
 
-Format 1 is a bundle. Its header names the problem by ``n_nodes``, the SHA-256 of the ``edges``, their
-``total_length`` and ``max_shrink``. For each stage ``k``, the number of constraints an edge has in it,
-``coordinates_k`` has a row for each node, and ``slacks_k`` and ``multipliers_k`` have ``k`` rows with an
-entry for each edge. All are in the graph's own numbering. No bound is stored: a resumed solve proves its own.
+Format 1 is a bundle. Its header names the problem by ``n_nodes``, the SHA-256 of the ``edges``,
+``max_shrink`` and ``weighted_length``, the sum of each edge's length times its number from 1.
+
+For each stage ``k``, the number of constraints an edge has in it, ``coordinates_k`` has a row for each node,
+and ``slacks_k`` and ``multipliers_k`` have ``k`` rows with an entry for each edge. All are in the graph's own
+numbering. No bound is stored: a resumed solve proves its own.
 """
 
 import hashlib
@@ -36,7 +38,7 @@ class CheckpointFile:
         self._identity: dict[str, Any] = {
             "n_nodes": int(graph.n_nodes),
             "edges": hashlib.sha256(np.ascontiguousarray(graph.edges, dtype="<i8").data).hexdigest(),
-            "total_length": float(graph.lengths.sum()),
+            "weighted_length": float(np.sum(graph.lengths * np.arange(1, len(graph.lengths) + 1))),
             "max_shrink": None if max_shrink is None else float(max_shrink),
         }
         self._stages = self._read() if path.exists() else {}
@@ -96,7 +98,7 @@ class CheckpointFile:
         if (header["n_nodes"], header["edges"]) != (own["n_nodes"], own["edges"]):
             return "nodes or edges"
         # Another machine may round the lengths differently.
-        if not math.isclose(header["total_length"], own["total_length"], rel_tol=1e-9):
+        if not math.isclose(header["weighted_length"], own["weighted_length"], rel_tol=1e-9):
             return "lengths"
         return "constraints" if header["max_shrink"] != own["max_shrink"] else None
 

@@ -94,6 +94,7 @@ def test_another_problems_checkpoint_is_refused_and_kept(roll, path):
     for graph, options, cause in [
         (Graph(roll.n_nodes, roll.edges[::-1], roll.lengths[::-1]), {}, "nodes or edges"),
         (Graph(roll.n_nodes, roll.edges, 2 * roll.lengths), {}, "lengths"),
+        (Graph(roll.n_nodes, roll.edges, roll.lengths[::-1]), {}, "lengths"),
         (roll, {"constraints": "equality"}, "constraints"),
     ]:
         with pytest.raises(ValueError, match=f"another problem, with other {cause}"):
