@@ -79,14 +79,18 @@ def _magnitude(points: np.ndarray) -> float:
     return float(max(points.max(initial=0), -points.min(initial=0)))
 
 
-def _unit_vectors(points: np.ndarray, name: str, first_row: int) -> np.ndarray:
-    largest = np.abs(points).max(axis=1, keepdims=True)
-    if not largest.all():
+def check_directions(points: np.ndarray, metric: str, name: str, first_row: int = 0) -> None:
+    """Refuse a row that the metric cannot measure, whatever the other rows are."""
+    if metric == "cosine" and not (has_direction := points.any(axis=1)).all():
         raise ValueError(
-            f"Row {first_row + np.argmin(largest)} of {name} is all zeros, so it has no direction for the "
-            "cosine metric. Remove it or choose another metric."
+            f"Row {first_row + np.argmin(has_direction)} of {name} is all zeros, so it has no direction for "
+            "the cosine metric. Remove it or choose another metric."
         )
-    points = points / largest
+
+
+def _unit_vectors(points: np.ndarray, name: str, first_row: int) -> np.ndarray:
+    check_directions(points, "cosine", name, first_row)
+    points = points / np.abs(points).max(axis=1, keepdims=True)
     return points / np.linalg.norm(points, axis=1, keepdims=True)
 
 

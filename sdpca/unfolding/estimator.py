@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from sdpca.graph import Graph, neighbor_graph
 from sdpca.graph.building import graph_of_space
-from sdpca.neighbors.metrics import METRICS
+from sdpca.neighbors.metrics import METRICS, check_directions
 from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.unfolding.axes import check_n_components, leading_axes
 from sdpca.unfolding.carrying import carried_over, steadied
@@ -66,6 +66,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         As for `unfold`. A checkpoint belongs to one problem, so `partial_fit` does not use it.
     warm_start : Solution, array, bool or None
         As for `unfold`. True starts "lowrank" from the previous fit, if that had as many points.
+        `partial_fit` does not use it.
     prune_shortcuts : bool
         Remove the edges that tie distant parts of the data together, and solve again.
     window : int, optional
@@ -138,7 +139,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             graph = self._graph_of(X)
             self._store(X, self._unfold(graph, warm_start=self._start(graph.n_nodes)))
             self.n_samples_seen_ = graph.n_nodes
-            self._warn_if_unsolved()
+        # Outside the rollback, so that the answer survives a warning that is raised as an error.
+        self._warn_if_unsolved()
         return self
 
     @available_if(_has_coordinates)
@@ -162,8 +164,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                     "The model was fitted to distances, so it holds no points to add to. Use fit."
                 )
             X = self._validate(X, reset=is_first)
+            check_directions(X, self.metric, "X")
             points = X if is_first else np.concatenate([self._points, X])
-            points = points[-self.window :] if self.window else points
+            points = points[-int(self.window) :] if self.window else points
             n_kept = len(points) - len(X)
             if n_kept > 0:
                 lists = self._lists and self._lists.without_oldest(len(self.embedding_) - n_kept)

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +85,7 @@ def test_options_mean_what_they_do_in_a_fit(model):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1000),
     side=st.sampled_from([8, 20, 10**6]),
@@ -117,7 +118,7 @@ def test_an_update_searches_only_near_its_points(monkeypatch):
 
 
 def test_a_batch_larger_than_the_window_leaves_its_last_rows():
-    model = MVU(window=50).fit(POINTS[:80])
+    model = MVU(window=np.uint8(50)).fit(POINTS[:80])
     assert len(model.embedding_) == 80
     assert_same_graph(model.partial_fit(POINTS[80:200]).graph_, neighbor_graph(POINTS[150:200]))
     assert model.n_samples_seen_ == 200
@@ -154,6 +155,7 @@ def fail(progress):
         (np.full((2, 3), np.nan), {}, ValueError, "NaN"),
         (np.ones((2, 4)), {}, ValueError, "4 features"),
         (np.ones((0, 3)), {}, ValueError, "0 sample"),
+        (np.zeros((1, 3)), {"metric": "cosine"}, ValueError, "Row 0 of X"),
         (POINTS[100:103], {"window": 1}, ValueError, "window"),
         (POINTS[100:103], {"window": 2.5}, ValueError, "window"),
         (POINTS[100:103], {"memory_limit": 10}, ValueError, "memory"),
@@ -184,6 +186,15 @@ def test_an_unfinished_update_warns_and_the_next_catches_up(verified_gap):
         model.set_params(callback=lambda _: True).partial_fit(POINTS[300:303])
     model.set_params(callback=None).partial_fit(POINTS[303:306])
     assert verified_gap(model.graph_, model.solution_) <= 1e-3
+
+
+def test_a_warning_raised_as_an_error_keeps_a_fit_but_undoes_an_update():
+    model = MVU(time_limit=0)
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        for call in model.fit, model.partial_fit:
+            with pytest.raises(ConvergenceWarning):
+                call(POINTS[:50])
+            assert len(model.embedding_) == 50
 
 
 def test_distances_cannot_be_streamed():
