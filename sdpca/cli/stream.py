@@ -66,7 +66,7 @@ def stream(
     ] = None,
     centers: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="For kernel-hebbian, drawn from the first batch. [default: 200]"),
+        Option(metavar="N", min=1, help="For kernel-hebbian, drawn from all the rows. [default: 200]"),
     ] = None,
     seed: Seed = 0,
 ) -> int:
@@ -90,8 +90,8 @@ def stream(
         "time-limit": time_limit,
     }
     for_kernel = {"bandwidth": bandwidth, "centers": centers}
-    for owner, given in ("mvu", for_mvu), ("kernel-hebbian", for_kernel):
-        if owner != method and (names := [name for name, value in given.items() if value]):
+    for owner, options in ("mvu", for_mvu), ("kernel-hebbian", for_kernel):
+        if owner != method and (names := [name for name, value in options.items() if value]):
             raise ValueError(f"--{names[0]} does not apply to {method}. Leave it out.")
     band = constraint_options(constraints, max_shrink)
 
@@ -103,7 +103,8 @@ def stream(
                 source, tol=tol, time_limit=time_limit, callback=monitor.show_progress, **band, **common
             )
         else:
-            model = _hebbian(method, **{name: value for name, value in for_kernel.items() if value}, **common)
+            given = {name: value for name, value in for_kernel.items() if value}
+            model = _hebbian(method, points, **given, **common)
         updates = _feed(model, points, list(_batches(sizes, batch_size)), monitor)
 
         monitor.show_stage("Writing")
@@ -141,6 +142,7 @@ def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["
     import numpy as np
 
     from sdpca.io import Column, Points
+    from sdpca.neighbors.metrics import check_directions
 
     files: list[Points] = []
     for path in paths:
@@ -148,7 +150,7 @@ def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["
         if files and _columns(file) != _columns(files[0]):
             raise ValueError(
                 f"{path} has {_columns(file)}, but {paths[0]} has {_columns(files[0])}. "
-                "The files of a stream need the same columns."
+                "The files of a stream need the same columns. Set the others aside with --label or --ignore."
             )
         files.append(file)
     carried = tuple(
@@ -158,7 +160,10 @@ def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["
     points = Points(np.concatenate([file.values for file in files]), carried)
     if source.standardize:
         points = replace(points, values=points.standardized())
-    return points, [len(file.values) for file in files]
+    sizes = [len(file.values) for file in files]
+    for path, rows in zip(paths, np.split(points.values, np.cumsum(sizes)[:-1]), strict=True):
+        check_directions(rows, source.metric_options["metric"], str(path))
+    return points, sizes
 
 
 def _columns(points: "Points") -> str:
@@ -181,10 +186,16 @@ def _mvu(source: Input, **options: Any) -> Any:
     return MVU(cliques=source.cliques, **source.metric_options, **options)
 
 
-def _hebbian(method: Method, **options: Any) -> Any:
-    from sdpca.kernels import HebbianPCA
+def _hebbian(method: Method, points: "Points", **options: Any) -> Any:
+    from sdpca.kernels.centers import as_generator
+    from sdpca.kernels.hebbian import HebbianPCA, draw_centers
 
-    return HebbianPCA(kernel="linear" if method == "hebbian" else "gaussian", **options)
+    if method == "hebbian":
+        return HebbianPCA(**options)
+    model = HebbianPCA(kernel="gaussian", **options)
+    # The first batch may be smaller than the number of centres, and unlike the rest.
+    rng = as_generator(model.random_state)
+    return model.set_params(centers=draw_centers(points.values, model.centers, rng), random_state=rng)
 
 
 def _feed(model: Any, points: "Points", batches: Sequence[slice], monitor: Monitor) -> list[dict[str, Any]]:

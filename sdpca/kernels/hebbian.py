@@ -19,8 +19,16 @@ from sdpca_solvers.rollback import unchanged_on_failure
 
 # `fit` passes over its rows until it has made this many updates.
 _UPDATES_OF_A_FIT = 50_000
+# More rows than any stream has.
+_FOREVER = 1e300
 # Directions of the centres' kernel matrix below this share of the largest are rounding noise.
 _NEGLIGIBLE_EIGENVALUE = 1e-10
+
+
+def draw_centers(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """So many of the distinct rows, or all if they are fewer."""
+    rows = merge_copies(rows).points
+    return rows[np.sort(rng.choice(len(rows), min(size, len(rows)), replace=False))]
 
 
 class HebbianPCA(KernelEmbedding):
@@ -39,7 +47,7 @@ class HebbianPCA(KernelEmbedding):
     bandwidth : float, "median" or "likelihood"
         Of the Gaussian kernel. A rule is applied to the centres.
     window : int, optional
-        Forget rows after about this many, to follow a stream that drifts.
+        Forget rows after about this many, to follow a stream that drifts. `fit` counts all its rows alike.
     random_state : int, Generator, RandomState or None
 
     Attributes
@@ -75,15 +83,18 @@ class HebbianPCA(KernelEmbedding):
         """Start afresh, and pass over the rows in random order: several times, if they are few."""
         with unchanged_on_failure(self):
             rows, rng = self._training_points(X), as_generator(self.random_state)
+            self._check_parameters()
             self._begin(rows, rng)
             n_passes = -(-_UPDATES_OF_A_FIT // len(rows))
-            self._learn(rows, rng.permuted(np.tile(np.arange(len(rows)), (n_passes, 1)), axis=1).ravel())
+            order = rng.permuted(np.tile(np.arange(len(rows)), (n_passes, 1)), axis=1).ravel()
+            self._learn(rows, order, _FOREVER)
             self.n_samples_seen_ = len(rows)
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from each row once, in order. A call that fails leaves the model as it was."""
         with unchanged_on_failure(self):
+            self._check_parameters()
             if hasattr(self, "components_"):
                 rows = self._new_points(X)
                 if (self.n_components, self.kernel == "linear") != (
@@ -94,7 +105,7 @@ class HebbianPCA(KernelEmbedding):
             else:
                 rows = self._training_points(X)
                 self._begin(rows, as_generator(self.random_state))
-            self._learn(rows)
+            self._learn(rows, np.arange(len(rows)), float(min(self.window or _FOREVER, _FOREVER)))
             self.n_samples_seen_ += len(rows)
         return self
 
@@ -103,8 +114,12 @@ class HebbianPCA(KernelEmbedding):
         blocks = self._features(self._new_points(X))
         return np.concatenate([(block - self.mean_) @ self.components_.T for block in blocks])
 
-    def _begin(self, rows: np.ndarray, rng: np.random.Generator) -> None:
+    def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, ("linear", "gaussian"))
+        if self.window is not None and as_count("window", self.window) < 2:
+            raise ValueError("window must be None or a number of rows, 2 or more, not 1.")
+
+    def _begin(self, rows: np.ndarray, rng: np.random.Generator) -> None:
         self.centers_: np.ndarray | None = None
         self.bandwidth_: float | None = None
         n_features, shortage = rows.shape[1], f"X has only {rows.shape[1]} feature(s). Ask for fewer."
@@ -126,9 +141,7 @@ class HebbianPCA(KernelEmbedding):
 
     def _choose_centers(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if np.ndim(self.centers) == 0:
-            rows = merge_copies(rows).points
-            size = min(as_count("centers", self.centers), len(rows))
-            centers = rows[np.sort(rng.choice(len(rows), size, replace=False))]
+            centers = draw_centers(rows, as_count("centers", self.centers), rng)
         else:
             centers = measurable(as_matrix(self.centers, "centers"), "centers").copy()
             if len(centers) == 0 or centers.shape[1] != rows.shape[1]:
@@ -147,13 +160,8 @@ class HebbianPCA(KernelEmbedding):
         blocks = Kernel("gaussian", self.bandwidth_).blocks(rows, self.centers_)
         return (block @ self._whitening for _, block in blocks)
 
-    def _learn(self, rows: np.ndarray, order: np.ndarray | None = None) -> None:
-        """From the rows in this order, or in their own."""
-        memory = np.inf if self.window is None else float(as_count("window", self.window))
-        if memory < 2:
-            raise ValueError("window must be None or a number of rows, 2 or more, not 1.")
+    def _learn(self, rows: np.ndarray, order: np.ndarray, memory: float) -> None:
         neurons = Neurons(**{name: array.copy() for name, array in self._neurons.items()})
-        order = np.arange(len(rows)) if order is None else order
         for block in row_blocks(len(order), rows.shape[1]):
             for features in self._features(rows[order[block]]):
                 learn(neurons, features, memory)

@@ -16,6 +16,7 @@ ROLL = swiss_roll(200)[0]
 def run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("roll.npy", ROLL)
+    np.save("zero.npy", [[1.0, 2.0, 3.0], [0.0, 0.0, 0.0]])
     for name, rows in ("a.csv", range(190)), ("b.csv", range(190, 200)):
         lines = [",".join([*map(repr, ROLL[row].tolist()), f"p{row}"]) for row in rows]
         Path(name).write_text("\n".join(["x,y,z,name", *lines]))
@@ -39,7 +40,7 @@ def test_files_pass_through_a_window_in_turn(run):
     [
         ("hebbian --seed 3", HebbianPCA(random_state=3)),
         (
-            "kernel-hebbian --batch-size 200 --centers 30 --bandwidth 9 --components 3",
+            "kernel-hebbian --batch-size 7 --centers 30 --bandwidth 9 --components 3",
             HebbianPCA(3, kernel="gaussian", centers=30, bandwidth=9),
         ),
     ],
@@ -75,6 +76,7 @@ def test_an_interrupt_writes_the_answer_so_far(run, monkeypatch):
     [
         ("a.csv roll.npy", "same columns"),
         ("a.csv missing.csv", "no such file"),
+        ("roll.npy zero.npy --metric cosine", "Row 1 of zero.npy is all zeros"),
         ("path.edges", "need points"),
         ("roll.npy --metric precomputed", "needs coordinates"),
         ("roll.npy --method hebbian -k 5", "--neighbors does not apply"),
@@ -86,4 +88,4 @@ def test_an_interrupt_writes_the_answer_so_far(run, monkeypatch):
 def test_bad_input_is_named_and_nothing_is_written(run, arguments, message):
     code, out, err = run(f"{arguments} -o out.csv")
     assert (code, out, Path("out.csv").exists()) == (2, "", False)
-    assert message in err.splitlines()[-1]
+    assert message in err.splitlines()[-1] and "iteration" not in err

@@ -63,9 +63,17 @@ def test_kernel_components_match_batch_kernel_pca():
 
 def test_a_window_follows_a_change():
     old, new = gaussian_rows(20_000, [3, 1, 1], seed=1), gaussian_rows(2000, [2, 1, 1], seed=2) + 5
-    following, lagging = (HebbianPCA(1, window=size).partial_fit(np.r_[old, new]) for size in (500, None))
+    following, lagging = (HebbianPCA(1, window=size).partial_fit(np.r_[old, new]) for size in (500, 10**400))
     assert alignments(following, new)[0] > 0.99 > alignments(lagging, new)[0]
     np.testing.assert_allclose(following.mean_, new.mean(axis=0), atol=0.3)
+
+
+def test_a_fit_counts_all_its_rows_whatever_the_window():
+    rows = gaussian_rows(300, [3, 2, 1])
+    model = HebbianPCA(window=5).fit(rows)
+    cosines, variances = alignments(model, rows)
+    assert cosines.min() > 0.999
+    np.testing.assert_allclose(model.eigenvalues_, variances, rtol=0.02)
 
 
 def test_constant_rows_and_an_outlier_do_no_harm():
@@ -96,6 +104,8 @@ def test_the_shape_cannot_change_within_a_stream():
     rows = gaussian_rows(20, [3, 2, 1])
     with pytest.raises(ValueError, match="cannot change"):
         HebbianPCA().partial_fit(rows).set_params(n_components=1).partial_fit(rows)
+    with pytest.raises(ValueError, match="kernel must be"):
+        HebbianPCA(kernel="gaussian").partial_fit(rows).set_params(kernel="knn").partial_fit(rows)
 
 
 def test_a_model_stored_in_format_1_goes_on():
