@@ -3,6 +3,7 @@
 import sys
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _TREE_SUFFIX = ".sdtree"
 _RESULTS_SUFFIX = ".sdnn"
+_ARCHIVE_SUFFIXES = (".npz", ".mat")
+_HEADLESS_SUFFIXES = (*_ARCHIVE_SUFFIXES, ".npy", ".mtx")
 _DEFAULT_NEIGHBORS = 10
 _SECONDS_BETWEEN_LINES = 5.0
 
@@ -109,8 +112,9 @@ def neighbors(
 
     with monitoring() as monitor:
         monitor.show_stage("Reading")
-        points = None if is_built else _read(path, options, memory_limit)
-        query_points = None if queries is None else _read(queries, options, memory_limit)
+        files = [file for file in (None if is_built else path, queries) if file]
+        points = None if is_built else _read(path, _share(options, path, files), memory_limit)
+        query_points = queries and _read(queries, _share(options, queries, files), memory_limit)
 
         from sdpca.neighbors.stored.job import Job
 
@@ -120,6 +124,8 @@ def neighbors(
             output=output,
             n_neighbors=n_neighbors or _DEFAULT_NEIGHBORS,
             queries=query_points,
+            points_name=str(path),
+            queries_name=str(queries),
             metric=metric or "euclidean",
             metric_params=None if minkowski_p is None else {"p": minkowski_p},
             memory_limit=memory_limit and memory_limit * 1e9,
@@ -129,11 +135,22 @@ def neighbors(
         notes = monitor.show_warnings()
 
     if as_json:
-        files = {"input": path.name, "output": output and str(output), "tree": tree and str(tree)}
-        print_json(outcome | files | {"warnings": list(notes)})
+        names = {"input": path.name, "output": output and str(output), "tree": tree and str(tree)}
+        print_json(outcome | names | {"warnings": list(notes)})
     else:
         print_lines(_describe(path.name, outcome), outputs)
     return 0
+
+
+def _share(options: "ReadOptions", path: Path, files: list[Path]) -> "ReadOptions":
+    """One file's options. It is spared those that only another file's format takes."""
+    archives = [file for file in files if file.suffix.lower() in _ARCHIVE_SUFFIXES]
+    tables = [file for file in files if file.suffix.lower() not in _HEADLESS_SUFFIXES]
+    return replace(
+        options,
+        array=options.array if path in (archives or files) else None,
+        header=options.header if path in (tables or files) else None,
+    )
 
 
 def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "np.ndarray | Path":

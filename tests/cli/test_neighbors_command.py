@@ -24,6 +24,7 @@ def inputs(tmp_path, monkeypatch):
     np.save("holes.npy", np.r_[POINTS, [[0, np.nan, 0]]])
     np.savez("in.npz", a=POINTS, b=QUERIES)
     np.savetxt("in.csv", np.c_[POINTS, POINTS[:, 0]], "%g", ",", header="x,y,z,again", comments="")
+    np.savetxt("numbered.csv", POINTS, "%g", ",")
     Path("path.edges").write_text("a b 1\nb c 2\n")
     Path("text.sdtree").write_text("1,2\n")
     return set(Path().iterdir())
@@ -42,6 +43,7 @@ def run(capsys):
         ("in.npz --array a --metric cosine", {"metric": "cosine"}),
         ("in.npy --metric minkowski --minkowski-p 3", {"metric": "minkowski", "metric_params": {"p": 3}}),
         ("in.npy --queries queries.npy", {"queries": QUERIES}),
+        ("in.npz --array a --queries numbered.csv --header", {"queries": POINTS[1:]}),
     ],
 )
 def test_the_command_gives_the_answer_of_the_function(run, inputs, arguments, options):
@@ -65,12 +67,14 @@ def test_a_table_keeps_every_digit(run, name, delimiter):
     assert_array_equal(np.loadtxt(lines, delimiter=delimiter), np.c_[indices, distances])
 
 
-def test_a_tree_is_built_once_and_searched_later(run):
+def test_a_tree_is_built_once_and_searched_later(run, monkeypatch):
     code, out, _ = run("in.npy --tree kept.sdtree --metric manhattan --json")
     assert code == 0 and json.loads(out)["n_neighbors"] is None
     assert run("kept.sdtree -k 3 -o out.sdnn")[0] == 0
     with StoredTree.open("kept.sdtree") as tree:
         assert_array_equal(tree.load_neighbors("out.sdnn"), nearest_neighbors(POINTS, 3, metric="manhattan"))
+    monkeypatch.delattr(StoredTree, "save_neighbors")
+    assert "NaN in row 300" in run("kept.sdtree --queries holes.npy -o out.npy")[2]
 
 
 @pytest.mark.parametrize("name", ["in.csv", "slices.npy"])
@@ -92,8 +96,9 @@ def test_a_file_that_is_read_whole_warns_of_the_limit(run, name):
         ("in.npy -o out.csv --tree t.sdtree -k 300", "only 299 other points"),
         ("in.npy -o out.csv --tree t.sdtree --memory-limit 0.01", "limit is 10 MB"),
         ("in.npy -o out.csv --tree t.sdtree --queries holes.npy", "holes.npy contains NaN in row 300"),
-        ("in.npy -o out.csv --tree t.sdtree --queries in.csv", "4 columns"),
+        ("in.npy -o out.csv --tree t.sdtree --queries in.csv", "in.csv has 4 columns"),
         ("holes.npy -o out.csv", "holes.npy contains NaN in row 300"),
+        ("in.npy -o out.csv --queries queries.npy --header", "are for tables"),
         ("absent.npy -o out.csv", "no such file"),
         ("path.edges -o out.csv", "holds a graph"),
         ("text.sdtree -o out.csv", "not a tree file"),

@@ -29,6 +29,8 @@ class Job:
     output: Path | None  # a table in input order if its suffix says so, or else a file of results
     n_neighbors: int
     queries: np.ndarray | Path | None = None
+    points_name: str = "X"  # for messages
+    queries_name: str = "queries"
     metric: str = "euclidean"
     metric_params: Mapping[str, Any] | None = None
     memory_limit: float | None = None
@@ -37,17 +39,17 @@ class Job:
 
     def run(self) -> dict[str, Any]:
         """Returns the sizes and the metric."""
-        queries = None if self.queries is None else Source.open(self.queries, "The queries")
+        queries = None if self.queries is None else Source.open(self.queries, self.queries_name)
         with ExitStack() as stack:
             tree_path = self.tree or self._temporary(stack, "tree")
             if self.points is None:
                 file = TreeFile(tree_path)
                 stack.enter_context(closing(file.file))
-                resources = self._check(file.layout, queries)
+                resources = self._check(file.layout, file.metric.name, queries)
             else:
-                source = Source.open(self.points, "The input")
+                source = Source.open(self.points, self.points_name)
                 layout = plan_layout(source, self.metric, self.metric_params)
-                resources = self._check(layout, queries)
+                resources = self._check(layout, self.metric, queries)
                 build_file(source, tree_path, layout, self.metric, self.metric_params, resources)
                 file = TreeFile(tree_path)
                 stack.enter_context(closing(file.file))
@@ -77,7 +79,7 @@ class Job:
         )
         return Path(stack.enter_context(folder)) / name
 
-    def _check(self, layout: Layout, queries: Source | None) -> Resources:
+    def _check(self, layout: Layout, metric: str, queries: Source | None) -> Resources:
         builds, needs = self.points is not None, []
         if builds and (place := self.tree or self.output):
             check_space((place, building_disk(layout)))
@@ -93,8 +95,8 @@ class Job:
                 (self.output, export_disk(self.output.suffix, n_rows, k, layout.n_points, queries is None))
             )
         check_space(*needs)
-        if builds and queries is not None:
-            # A bad query should not cost a whole build.
+        if queries is not None:
+            # A bad query should not cost a whole build, or the search for all those before it.
             for start, stop in spans(queries.n_rows, layout.block_size):
-                queries.survey(start, stop, self.metric)
+                queries.survey(start, stop, metric)
         return resources

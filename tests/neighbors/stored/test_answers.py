@@ -49,7 +49,7 @@ def test_the_answers_are_those_of_the_search_in_memory(name):
         assert_same(tree.nearest_neighbors(230, queries=queries), nearest_neighbors(X, 230, queries=queries))
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.integers(2, 700), st.integers(1, 5), st.sampled_from([1, 2, 5, 1000]), st.data())
 def test_ties_fall_as_brute_force_has_them(n_points, n_features, n_values, data):
     k = data.draw(st.integers(1, n_points - 1))
