@@ -9,7 +9,7 @@ import numpy as np
 from sdpca_solvers.linalg.complete import CompleteFactor
 from sdpca_solvers.linalg.incomplete import IncompleteFactor
 from sdpca_solvers.linalg.laplacian import BlockLaplacian, Factor
-from sdpca_solvers.memory import in_gigabytes, working_bytes
+from sdpca_solvers.memory import in_gigabytes, matrix_free_bytes, working_bytes
 from sdpca_solvers.problem import Problem
 from sdpca_solvers.spectrum import Spectrum
 
@@ -49,6 +49,7 @@ def choose_backend(problem: Problem, spectrum: Spectrum, rank: int, name: Backen
     if name == "direct" or (name == "auto" and _direct_pays(problem, spectrum.complete_factor, rank, steps)):
         needed = working_bytes(problem, rank) + spectrum.complete_factor.bytes_at_rank(rank)
         if needed <= spectrum.memory_limit:
+            spectrum.reserved_bytes = working_bytes(problem, rank)  # The factor is released between steps.
             factor = CompleteFactor(problem.n_nodes, problem.edges, rank)
             return Backend(problem, factor, 2, 3, tolerance=1e-4)
         shortage = (
@@ -58,6 +59,7 @@ def choose_backend(problem: Problem, spectrum: Spectrum, rank: int, name: Backen
         if name == "direct":
             raise ValueError(f"{shortage} Use the 'matrix-free' or 'auto' back end.")
         warn(f"{shortage} The slower matrix-free back end is used.", stacklevel=2)
+    spectrum.reserved_bytes = matrix_free_bytes(problem, rank)
     return Backend(problem, IncompleteFactor(problem.n_nodes, rank), steps // 4, steps, tolerance=1e-5)
 
 

@@ -3,10 +3,10 @@
 from sdpca_solvers.linalg.incomplete import incomplete_bytes
 from sdpca_solvers.problem import Problem
 
-# Arrays of 8-byte numbers that are alive at once.
-_EDGE_ARRAYS = 18
+# Arrays of 8-byte numbers at the peak, with the scalar analysis and what the allocator keeps.
+_EDGE_ARRAYS = 34
 _EDGE_ARRAYS_A_SIDE = 8
-_NODE_ARRAYS_AN_AXIS = 24
+_NODE_ARRAYS_AN_AXIS = 26
 # The eigensolver carries this many columns beside the coordinates.
 _SPARE_AXES = 3
 

@@ -37,6 +37,7 @@ class Spectrum:
 
     def __init__(self, problem: Problem, rng: np.random.Generator, memory_limit: float = np.inf) -> None:
         self.memory_limit = memory_limit
+        self.reserved_bytes = working_bytes(problem, 2)  # What the solver holds while this object works.
         self._problem = problem
         self._rng = rng
 
@@ -44,10 +45,10 @@ class Spectrum:
     def complete_factor(self) -> CompleteFactor:
         return CompleteFactor(self._problem.n_nodes, self._problem.edges, rank=1)
 
-    @cached_property
+    @property
     def can_factorise(self) -> bool:
         factor = self.complete_factor
-        fits = working_bytes(self._problem, 2) + factor.peak_bytes <= self.memory_limit
+        fits = self.reserved_bytes + factor.peak_bytes <= self.memory_limit
         return fits and factor.flops <= MAX_FLOPS
 
     @property

@@ -22,10 +22,10 @@ def test_the_scalar_analysis_predicts_a_block_factors_peak(rank):
 
 
 def test_a_factor_that_does_not_fit_gives_way_with_a_warning(roll):
-    limit = matrix_free_bytes(merge(roll).problem, rank=3)
+    limit = matrix_free_bytes(merge(roll).problem, rank=2)
     with pytest.warns(UserWarning, match="matrix-free back end is used"):
         solution = unfold(roll, memory_limit=limit, tol=1e-2)
-    assert solution.status is Status.SOLVED
+    assert (solution.status, solution.certificate) == (Status.SOLVED, "estimated")
     assert solution.lower_bound == pytest.approx(unfold(roll).lower_bound, rel=1e-2)
     with pytest.raises(ValueError, match="direct back end would need"):
         unfold(roll, memory_limit=limit, solver_options={"backend": "direct"})

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from sdpca_solvers.backend import Backend, BackendName, choose_backend
+from sdpca_solvers.linalg.threads import side_by_side
 from sdpca_solvers.lowrank.incidence import incidence_of
-from sdpca_solvers.lowrank.mending import mended
+from sdpca_solvers.lowrank.mending import ALLOWANCE, mended
 from sdpca_solvers.lowrank.proximal import ProximalSystem, outer_forces
 from sdpca_solvers.lowrank.settling import Schedule, Springs, settle
 from sdpca_solvers.run import Run
@@ -35,8 +36,6 @@ _LAST_BARRIER = 0.2
 _BARRIER_OF_AN_AXIS = 0.03
 _BARRIER_OF_ALL_AXES = 0.25
 _USABLE = 0.95
-# The share of the room that mending leaves as stretch. It needs the rest for what it loses.
-_ALLOWANCE = 0.45
 # Below this gap the rounds crawl, and interior steps no longer jam.
 REACH = 5e-4
 _LEAST_TRUST = 1e-3
@@ -78,7 +77,11 @@ class Adjustment:
         if run.end_iteration(rank):
             return True
         self._settle(Schedule(_PLACING_SWEEPS * self._is_new.mean(), 1.0, 0), only=self._is_new)
-        if not self._settle(Schedule(_FIRST_VISITS, _FIRST_ACCURACY * self.barrier, 0)):
+        if not side_by_side(
+            lambda: self._settle(Schedule(_FIRST_VISITS, _FIRST_ACCURACY * self.barrier, 0)),
+            lambda: self._backend,  # Its analysis takes as long as these sweeps.
+            size=self.coordinates.shape[1] * run.problem.n_edges,
+        ):
             return False
         errors = [np.inf, np.inf]
         for number in range(1, max_rounds + 1):
@@ -159,6 +162,6 @@ class Adjustment:
         run.offer_weights(weights, upper)
         gap = relative_gap(np.trace(problem.gram(coordinates)), upper) + self.violation
         room = min(_USABLE * run.tol - gap, run.tol)
-        allowance = _ALLOWANCE * (room if room > 0.05 * run.tol else max(gap, self.violation))
+        allowance = ALLOWANCE * (room if room > 0.05 * run.tol else max(gap, self.violation))
         run.offer_coordinates(mended(problem, self._incidence, coordinates, allowance))
         return max(gap, 0.0) + self.violation

@@ -12,6 +12,8 @@ from sdpca_solvers.linalg.laplacian import FAST_SUMS
 from sdpca_solvers.lowrank.incidence import Incidence
 from sdpca_solvers.problem import Problem
 
+# The share of the room in a gap to allow as stretch. Mending needs the rest for what it loses.
+ALLOWANCE = 0.45
 # A mended edge keeps this share of the allowance, which leaves room for what its neighbours do next.
 _KEPT_STRETCH = 0.6
 _VISITS_A_NODE = 40

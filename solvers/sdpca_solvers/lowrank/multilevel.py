@@ -13,24 +13,28 @@ from sdpca_solvers.repair import repaired
 
 _FROM_NODES = 16_000
 _NODES_A_CELL = 16
+_HIDDEN_VARIANCE = 0.01
 _SMOOTHING_SWEEPS = 10
 _SMOOTHING_STEP = 0.7
 _STRETCH_ALLOWED = 0.1
 
 
 def first_layout(problem: Problem, rank: int | None, rng: np.random.Generator) -> np.ndarray:
-    """As `shortest_path_layout`, whose searches then cross only the coarse graph."""
-    if problem.n_nodes < _FROM_NODES:
-        return shortest_path_layout(problem, rank, rng)
-    coarse, cells = coarsened(problem, rng)
-    layout = shortest_path_layout(coarse, rank, rng, is_wide=problem.is_wide)
-    layout = shaken(problem, _smoothed(problem, layout[cells]), rank or layout.shape[1], rng)
-    # Where steps are costly and many edges start far too long, these sweeps save about three.
-    return layout if problem.is_wide else repaired(problem, layout, _STRETCH_ALLOWED)
+    """As `shortest_path_layout`, but its searches cross only a coarse graph if one shows the shape."""
+    is_large = problem.n_nodes >= _FROM_NODES
+    if is_large and problem.is_wide:
+        coarse, cells, reach = coarsened(problem, rng)
+        layout = shortest_path_layout(coarse, rank, rng, is_wide=True)
+        # Far outliers are lost in their cells, and may hold most of the variance.
+        if problem.mass @ reach**2 < _HIDDEN_VARIANCE * np.trace(coarse.gram(layout)):
+            return shaken(problem, _smoothed(problem, layout[cells]), rank or layout.shape[1], rng)
+    layout = shortest_path_layout(problem, rank, rng)
+    # In a narrow graph many edges start far too long, and these sweeps save about three costly steps.
+    return repaired(problem, layout, _STRETCH_ALLOWED) if is_large and not problem.is_wide else layout
 
 
-def coarsened(problem: Problem, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
-    """A graph on random seeds, and each node's nearest seed. Its lengths are those of paths between seeds."""
+def coarsened(problem: Problem, rng: np.random.Generator) -> tuple[Problem, np.ndarray, np.ndarray]:
+    """A graph of paths between random seeds, each node's nearest seed, and its distance from that."""
     n_cells = problem.n_nodes // _NODES_A_CELL
     seeds = np.sort(rng.choice(problem.n_nodes, n_cells, replace=False))
     reach, _, nearest = dijkstra(problem.adjacency(), indices=seeds, min_only=True, return_predecessors=True)
@@ -42,7 +46,7 @@ def coarsened(problem: Problem, rng: np.random.Generator) -> tuple[Problem, np.n
     lengths = np.full(len(keys), np.inf)
     np.minimum.at(lengths, pair, problem.lengths[crossing] + reach[problem.edges[crossing]].sum(axis=1))
     edges = np.column_stack(np.divmod(keys, n_cells))
-    return Problem(edges, lengths, np.bincount(cells, problem.mass), np.zeros(n_cells)), cells
+    return Problem(edges, lengths, np.bincount(cells, problem.mass), np.zeros(n_cells)), cells, reach
 
 
 def _smoothed(problem: Problem, layout: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def largest_rank(problem: Problem, memory_limit: float) -> int:
 def grown(
     problem: Problem, spectrum: Spectrum, iterate: Iterate, level: float, max_rank: int
 ) -> Iterate | None:
-    """The iterate with an axis along each mode of ``L(w)`` that it misses; None if none is below ``level``."""
+    """The iterate with an axis along each low mode that it misses; None if none is below ``level``."""
     n_scouts = min(max(iterate.rank, 3), max_rank - iterate.rank)
     weights = iterate.weights(problem)
     if n_scouts <= 0 or (spectrum.factorises_cheaply and spectrum.exceeds(weights, level)):

@@ -6,7 +6,7 @@ from sdpca_solvers.backend import BackendName, choose_backend
 from sdpca_solvers.lowrank import rank
 from sdpca_solvers.lowrank.incidence import incidence_of
 from sdpca_solvers.lowrank.iterate import BARRIER_SHARE, Iterate
-from sdpca_solvers.lowrank.mending import mended
+from sdpca_solvers.lowrank.mending import ALLOWANCE, mended
 from sdpca_solvers.lowrank.newton import NewtonSystem
 from sdpca_solvers.lowrank.step import Stepper
 from sdpca_solvers.progress import ProgressWatch
@@ -21,8 +21,6 @@ _FIRST_PRUNING = 0.03
 # Iterations without progress before the rank is reviewed and systems are solved harder, and before giving up.
 _SLOW = 4
 _STALLED = 25
-# The share of the room in the gap that mended edges may still be stretched by.
-_ALLOWANCE = 0.45
 
 
 class Search:
@@ -98,7 +96,7 @@ class Search:
         if room > 0 and self._barrier < 2 * self._run.tol:
             excess = np.maximum(self._stepper.system.sq_stretches - 1, 0.0)
             if multipliers @ excess < 2 * room * multipliers.sum():
-                allowance = _ALLOWANCE * room
+                allowance = ALLOWANCE * room
                 self._run.offer_coordinates(
                     mended(problem, incidence_of(problem), self._iterate.coordinates, allowance)
                 )

@@ -1,0 +1,81 @@
+"""Time and memory from a thousand points to a million, exactly and by each approximation.
+
+    SDPCA_DATA=folder python benchmarks/scaling.py [N_POINTS ...]
+
+With the default sizes, it also redraws docs/scaling.png. The speech case needs `speech/an4.tar.gz`.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+from decomposition import error, fit
+from measuring import Measurement, judge, measure, time_calls
+from mfcc_frames import mfcc_frames
+from unfolding import isomap_fit
+
+import sdpca
+
+SIZES = (1_000, 10_000, 100_000, 1_000_000)
+APPROXIMATIONS = ("DomainDecomposition", "SubtreeEnsemble", "LandmarkMVU")
+PLOT = Path(__file__).parents[1] / "docs" / "scaling.png"
+
+
+def measure_size(n_points: int) -> dict[str, Measurement]:
+    exact, reference = fit(f"MVU, {n_points:,}", "MVU", n_points)
+    results = {"MVU": exact}
+    for name in APPROXIMATIONS:
+        results[name], embedding = fit(f"{name}, {n_points:,}", name, n_points)
+        # The ensemble stretches edges, so its variance bounds nothing.
+        gap = f"{1 - np.sum(embedding**2) / exact.bounds[1]:.1%}" if name != "SubtreeEnsemble" else "none"
+        print(f"    Procrustes error {error(embedding, reference):.1%}; gap to MVU's bound {gap}", flush=True)
+    return results
+
+
+def speech_fit(archive: Path) -> Measurement:
+    frames = mfcc_frames(archive)
+    sdpca.MVU(tol=1e-2).fit(frames[::100])
+    return time_calls(lambda: sdpca.MVU(tol=1e-2).fit(frames).solution_, repeats=1)
+
+
+def plot(results: dict[int, dict[str, Measurement]], isomap: Measurement) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    for axes, field in zip(figure.subplots(1, 2), ("seconds", "gigabytes"), strict=True):
+        for name in ("MVU", *APPROXIMATIONS):
+            values = [getattr(by_name[name], field) for by_name in results.values()]
+            axes.loglog(list(results), values, "o-" if name == "MVU" else ".--", label=name)
+        axes.loglog([10_000], [getattr(isomap, field)], "kx", label="Isomap")
+        axes.set(xlabel="Points on a Swiss roll", ylabel=field.capitalize())
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
+    figure.axes[0].legend(fontsize="small")
+    figure.savefig(PLOT, dpi=100)
+
+
+def main() -> None:
+    sizes = [int(word) for word in sys.argv[1:]]
+    isomap = measure("Isomap, 10,000", isomap_fit, 10_000)
+    fit("Compiling, if need be", "MVU", 20_000)
+    results = {n_points: measure_size(n_points) for n_points in sizes or SIZES}
+    if not sizes:
+        plot(results, isomap)
+    if 1_000_000 in results:
+        ours = results[1_000_000]["MVU"]
+        ratio = ours.seconds / isomap.seconds
+        figure = f"A million points exactly: {ratio:.1f} times Isomap, {ours.gigabytes:.1f} GB"
+        judge(ours, figure, "10, in 8 GB", ratio <= 10 and ours.gigabytes < 8)
+    if "SDPCA_DATA" not in os.environ:
+        print("Speech skipped: SDPCA_DATA is not set.")
+        return
+    ours = measure(
+        "MVU, all AN4 frames, to 1e-2", speech_fit, Path(os.environ["SDPCA_DATA"], "speech/an4.tar.gz")
+    )
+    ratio = ours.seconds / isomap.seconds
+    judge(ours, f"{ratio:.1f} times Isomap", "20", ratio <= 20)
+
+
+if __name__ == "__main__":
+    main()
