@@ -19,6 +19,10 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/unfolding.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/decomposition.py
+	$(BIN)/python benchmarks/streams.py
+	$(BIN)/python benchmarks/out_of_core.py
 	$(BIN)/python benchmarks/neighbors.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/barriers.py

@@ -50,6 +50,19 @@ def test_passing_outliers_saves_iterations(monkeypatch):
     assert len(bold.history) < 0.8 * len(careful.history)
 
 
+@pytest.mark.parametrize("by_interrupt", [False, True])
+def test_a_solve_cut_short_is_not_shrunk_by_its_worst_edge(roll, by_interrupt, verified_gap):
+    def stop(progress):
+        if by_interrupt and progress.iteration == 4:
+            raise KeyboardInterrupt
+        return progress.iteration == 4
+
+    solution = unfold(roll, callback=stop)
+    assert solution.status is Status.CANCELLED
+    assert verified_gap(roll, solution) < 1
+    assert solution.lower_bound > 0.9 * unfold(roll).upper_bound
+
+
 def test_a_coarse_graph_keeps_the_mass_and_shortens_no_path(roll):
     problem = merge(roll).problem
     coarse, cells, reach = multilevel.coarsened(problem, np.random.default_rng(0))

@@ -35,6 +35,14 @@ class Search:
         self._adopt(iterate)
 
     def follow_path(self, max_iter: int) -> Status:
+        try:
+            return self._step_until_stopped(max_iter)
+        finally:
+            # Cut short, by Ctrl-C too, the whole answer would shrink to fit its few stretched edges.
+            if not self._run.verdict and np.isfinite(self._barrier):
+                self._mend(allowance=max(self._barrier, self._run.tol))
+
+    def _step_until_stopped(self, max_iter: int) -> Status:
         run = self._run
         for iteration in range(max_iter + 1):
             if run.checkpoint:
@@ -61,8 +69,12 @@ class Search:
         if resized := self._review_rank(is_urgent=suspect_rank or is_slow):
             del self._stepper  # Free the old factor before the new one is made.
             self._adopt(resized)
+        barrier_before = self._barrier
         self._stepper.advance(self._iterate, self._modes[0], BARRIER_SHARE * self._run.tol)
         self._measure()
+        # The edges that bold steps pass hold the lower bound down until the barrier has settled.
+        if self._is_bold and self._barrier < barrier_before / 2:
+            self._watch.idle = 0
 
     def _adopt(self, iterate: Iterate) -> None:
         run, problem = self._run, self._run.problem
@@ -92,14 +104,15 @@ class Search:
 
     def _offer_mended(self, room: float) -> None:
         """Pull the stretched edges in, if the variance which that must cost fits in the gap's ``room``."""
-        problem, multipliers = self._run.problem, self._iterate.multipliers[0]
         if room > 0 and self._barrier < 2 * self._run.tol:
+            multipliers = self._iterate.multipliers[0]
             excess = np.maximum(self._stepper.system.sq_stretches - 1, 0.0)
             if multipliers @ excess < 2 * room * multipliers.sum():
-                allowance = ALLOWANCE * room
-                self._run.offer_coordinates(
-                    mended(problem, incidence_of(problem), self._iterate.coordinates, allowance)
-                )
+                self._mend(ALLOWANCE * room)
+
+    def _mend(self, allowance: float) -> None:
+        problem, coordinates = self._run.problem, self._iterate.coordinates
+        self._run.offer_coordinates(mended(problem, incidence_of(problem), coordinates, allowance))
 
     def _review_rank(self, is_urgent: bool) -> Iterate | None:
         run, iterate = self._run, self._iterate
