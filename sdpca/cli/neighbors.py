@@ -14,9 +14,7 @@ from sdpca.cli.options import AsJson, positive, with_suffix_among
 from sdpca.cli.printing import print_json, print_lines, print_note
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from sdpca.io import ReadOptions
+    from sdpca.io import Points, ReadOptions
 
 _TREE_SUFFIX = ".sdtree"
 _RESULTS_SUFFIX = ".sdnn"
@@ -87,7 +85,7 @@ def neighbors(
     as_json: AsJson = False,
 ) -> int:
     """Find each point's exact nearest neighbours, even among more points than fit in memory."""
-    from sdpca.io import ReadOptions, check_outputs
+    from sdpca.io import Points, ReadOptions, check_outputs
 
     is_built = path.suffix.lower() == _TREE_SUFFIX
     options = ReadOptions(array=array, ignore=tuple(ignore or ()), header=header)
@@ -115,15 +113,17 @@ def neighbors(
         files = [file for file in (None if is_built else path, queries) if file]
         points = None if is_built else _read(path, _share(options, path, files), memory_limit)
         query_points = queries and _read(queries, _share(options, queries, files), memory_limit)
+        if isinstance(points, Points) and isinstance(query_points, Points):
+            query_points = query_points.in_order_of(points, str(queries), str(path))
 
         from sdpca.neighbors.stored.job import Job
 
         outcome = Job(
-            points=points,
+            points=points.values if isinstance(points, Points) else points,
             tree=path if is_built else tree,
             output=output,
             n_neighbors=n_neighbors or _DEFAULT_NEIGHBORS,
-            queries=query_points,
+            queries=query_points.values if isinstance(query_points, Points) else query_points,
             points_name=str(path),
             queries_name=str(queries),
             metric=metric or "euclidean",
@@ -153,7 +153,7 @@ def _share(options: "ReadOptions", path: Path, files: list[Path]) -> "ReadOption
     )
 
 
-def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "np.ndarray | Path":
+def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "Points | Path":
     """A plain .npy file is left where it is, to be read in parts."""
     from sdpca.io import Points, ReadOptions, read_input
     from sdpca.io.row_readers import npy_rows
@@ -169,7 +169,7 @@ def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "np
             "--ignore, is read in parts.",
             stacklevel=2,
         )
-    return contents.values
+    return contents
 
 
 class _Progress:

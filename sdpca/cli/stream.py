@@ -152,7 +152,8 @@ def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["
                 f"{path} has {_columns(file)}, but {paths[0]} has {_columns(files[0])}. "
                 "The files of a stream need the same columns. Set the others aside with --label or --ignore."
             )
-        files.append(file)
+        named = next((number for number, earlier in enumerate(files) if earlier.names), None)
+        files.append(file if named is None else file.in_order_of(files[named], str(path), str(paths[named])))
     carried = tuple(
         Column(parts[0].name, [value for part in parts for value in part.values])
         for parts in zip(*(file.carried for file in files), strict=True)

@@ -1,7 +1,7 @@
 """What a reader is asked for, and what it returns."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -46,6 +46,23 @@ class Points:
     values: np.ndarray
     carried: tuple[Column, ...] = ()
     label: Column | None = None
+    names: tuple[str, ...] = ()  # of the coordinates, if a table names them all
+
+    def in_order_of(self, other: "Points", title: str, other_title: str) -> "Points":
+        """With the coordinates matched to another table's: by name if they have the same, else by place."""
+        own, wanted = ([name.casefold() for name in points.names] for points in (self, other))
+        if own == wanted or len(own) != len(wanted):
+            return self
+        if sorted(own) == sorted(set(wanted)):
+            order = [own.index(name) for name in wanted]
+            return replace(self, values=self.values[:, order], names=other.names)
+        first = next(column for column, name in enumerate(own) if name != wanted[column])
+        warnings.warn(
+            f"{title} has the column {self.names[first]!r} where {other_title} has {other.names[first]!r}. "
+            "Their columns are matched by position. To match them by name, give them the same names.",
+            stacklevel=2,
+        )
+        return self
 
     def standardized(self) -> np.ndarray:
         """Each column with mean 0 and variance 1. A constant column becomes 0."""

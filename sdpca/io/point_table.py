@@ -52,7 +52,13 @@ def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
         label = _default_label(reasons, carried)
     if label is not None:
         warn_of_near_duplicates(carried[label].values, "labels")
-    return Points(values, tuple(carried.values()), None if label is None else carried[label])
+    names = tuple(table.names[column] for column in coordinates)
+    return Points(
+        values,
+        tuple(carried.values()),
+        None if label is None else carried[label],
+        names if all(names) else (),
+    )
 
 
 def _reason_to_set_aside(table: Table, column: int) -> str | None:

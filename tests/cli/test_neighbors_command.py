@@ -67,6 +67,15 @@ def test_a_table_keeps_every_digit(run, name, delimiter):
     assert_array_equal(np.loadtxt(lines, delimiter=delimiter), np.c_[indices, distances])
 
 
+@pytest.mark.parametrize(("header", "columns"), [("Z,x,y", [2, 0, 1]), ("y,z,w", [0, 1, 2])])
+def test_columns_are_matched_by_name_or_else_with_a_warning(run, header, columns):
+    np.savetxt("named.csv", POINTS, "%g", ",", header="x,y,z", comments="")
+    np.savetxt("other.csv", POINTS[:, columns], "%g", ",", header=header, comments="")
+    code, _, err = run("named.csv --queries other.csv -k 1 -o out.npy")
+    assert code == 0 and ("matched by position" in err) == ("w" in header)
+    assert_array_equal(np.load("out.npy")["indices"][:, 0], np.arange(300))
+
+
 def test_a_tree_is_built_once_and_searched_later(run, monkeypatch):
     code, out, _ = run("in.npy --tree kept.sdtree --metric manhattan --json")
     assert code == 0 and json.loads(out)["n_neighbors"] is None

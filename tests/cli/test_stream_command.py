@@ -17,9 +17,9 @@ def run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("roll.npy", ROLL)
     np.save("zero.npy", [[1.0, 2.0, 3.0], [0.0, 0.0, 0.0]])
-    for name, rows in ("a.csv", range(190)), ("b.csv", range(190, 200)):
-        lines = [",".join([*map(repr, ROLL[row].tolist()), f"p{row}"]) for row in rows]
-        Path(name).write_text("\n".join(["x,y,z,name", *lines]))
+    for name, rows, axes in ("a.csv", range(190), [0, 1, 2]), ("b.csv", range(190, 200), [2, 0, 1]):
+        lines = [",".join([*map(repr, ROLL[row, axes].tolist()), f"p{row}"]) for row in rows]
+        Path(name).write_text("\n".join([",".join("xyz"[axis] for axis in axes) + ",name", *lines]))
     Path("path.edges").write_text("a b 1\nb c 2\n")
     return lambda command: (main(["stream", *command.split()]), *capsys.readouterr())
 
