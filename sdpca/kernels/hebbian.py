@@ -13,7 +13,7 @@ from sdpca.kernels.functions import Kernel
 from sdpca.kernels.matrices import MAX_DENSE
 from sdpca.kernels.pairwise import row_blocks
 from sdpca.kernels.sanger import Neurons, learn, untrained
-from sdpca.kernels.validation import as_count, measurable
+from sdpca.kernels.validation import LONGEST, as_count, measurable
 from sdpca.neighbors.validation import as_matrix, check_choice
 from sdpca_solvers.rollback import unchanged_on_failure
 
@@ -161,6 +161,8 @@ class HebbianPCA(KernelEmbedding):
         return (block @ self._whitening for _, block in blocks)
 
     def _learn(self, rows: np.ndarray, order: np.ndarray, memory: float) -> None:
+        if self.centers_ is None and 0 < np.abs(rows).max() < 1 / LONGEST:
+            raise ValueError(f"X has only values below {1 / LONGEST:g}, too small to square. Rescale them.")
         neurons = Neurons(**{name: array.copy() for name, array in self._neurons.items()})
         for block in row_blocks(len(order), rows.shape[1]):
             for features in self._features(rows[order[block]]):

@@ -115,3 +115,8 @@ def test_a_model_stored_in_format_1_goes_on():
     model = HebbianPCA(1, kernel="gaussian", centers=[[-1.0], [0.0], [1.0]]).fit(rows)
     assert stored.partial_fit(rows[100:]).n_samples_seen_ == 200
     assert abs(np.corrcoef(stored.transform(rows).T, model.transform(rows).T)[0, 1]) > 0.99
+
+
+def test_values_too_small_to_square_are_refused():
+    with pytest.raises(ValueError, match="too small"):
+        HebbianPCA(1).partial_fit(1e-200 * np.random.default_rng(0).standard_normal((10, 3)))
