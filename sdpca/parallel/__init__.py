@@ -1,5 +1,5 @@
 """Running independent tasks on several processes or machines."""
 
-from sdpca.parallel.mapping import count_cores, map_tasks
+from sdpca.parallel.mapping import map_tasks
 
-__all__ = ["count_cores", "map_tasks"]
+__all__ = ["map_tasks"]

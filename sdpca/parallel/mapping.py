@@ -1,5 +1,6 @@
 """`map_tasks`: in this process, on local processes or on a cluster."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -14,6 +15,10 @@ from sdpca.parallel.task import one_thread, run_task
 
 Result = TypeVar("Result")
 Tasks = Iterable[tuple[Any, ...]]
+
+# rslab's allocator returns its pages after every factorisation, and faults them in again for the next. That
+# costs a tenth of a small solve. A worker does nothing else, so it keeps them. The setting is read at import.
+_PURGE_DELAY = "MIMALLOC_PURGE_DELAY"
 
 
 def map_tasks(
@@ -58,7 +63,8 @@ def _map_locally(
                 result = function(*task)
             yield result
         return
-    with parallel_config("loky", inner_max_num_threads=1):
+    keep_pages = _PURGE_DELAY, os.environ.get(_PURGE_DELAY, "-1")
+    with parallel_config("loky", inner_max_num_threads=1, initializer=os.putenv, initargs=keep_pages):
         # Large arguments would otherwise arrive as read-only maps, for which Numba compiles anew.
         pool = Parallel(n_processes, return_as="generator", batch_size=1, max_nbytes=None)
     try:

@@ -11,8 +11,7 @@ import numba
 import pytest
 from threadpoolctl import threadpool_info
 
-from sdpca.neighbors.threads import count_threads
-from sdpca.parallel import cluster, count_cores, map_tasks
+from sdpca.parallel import cluster, map_tasks
 
 IN_THIS_PROCESS = {"processes": False, "protocol": "tcp://"}
 
@@ -46,12 +45,29 @@ def test_tasks_run_in_order_where_they_were_sent_on_one_thread_and_are_heard(whe
     assert list(map_tasks(look, [], **where)) == []
 
 
-def test_n_jobs_means_what_it_does_for_threads():
-    for n_jobs in (None, -1, -2, -99, 1, 3):
-        assert count_cores(n_jobs) == count_threads(n_jobs)
+def test_a_bad_n_jobs_is_refused_before_any_task_is_drawn():
     for n_jobs in (0, 1.5, "2"):
         with pytest.raises(ValueError, match="n_jobs must be"):
             map_tasks(pow, [], n_jobs=n_jobs)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It counts Linux's page faults")
+def test_local_workers_keep_their_pages_between_factorisations():
+    def count_faults():
+        import resource
+
+        import rslab
+        from scipy import sparse
+
+        path = sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(150, 150))
+        grid = sparse.tril(sparse.kronsum(path, path), format="csc")
+        analysis, faults = rslab.analyze(grid, path="ldlt"), []
+        for _ in range(12):
+            analysis.factor(grid.data)
+            faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+        return faults[-1] - faults[-6]
+
+    assert max(map_tasks(count_faults, [(), ()], n_jobs=2)) < 500
 
 
 def test_the_death_of_a_local_worker_is_reported():

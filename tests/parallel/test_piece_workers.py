@@ -13,14 +13,16 @@ ROLL = swiss_roll(900)[0]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.mark.parametrize(
-    "model",
-    [DomainDecomposition(leaf_size=200, n_jobs=1), SubtreeEnsemble(member_size=250, n_trees=2, n_jobs=1)],
-)
-def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(model, scheduler, a_worker_dies, sent):
-    alone = model.fit_transform(ROLL)
+def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(scheduler, a_worker_dies, sent):
+    models = (
+        DomainDecomposition(leaf_size=200, n_jobs=1),
+        SubtreeEnsemble(member_size=250, n_trees=2, n_jobs=1),
+    )
+    alone = [model.fit_transform(ROLL) for model in models]
+    # One death serves, since both send the same kind of task, and a new worker takes seconds to start.
     with a_worker_dies():
-        np.testing.assert_array_equal(model.set_params(scheduler=scheduler).fit_transform(ROLL), alone)
+        shared = [model.set_params(scheduler=scheduler).fit_transform(ROLL) for model in models]
+    np.testing.assert_array_equal(shared, alone)
 
     pieces = [part for task in sent for part in pickle.loads(task)[1] if isinstance(part, Piece)]
     assert len(pieces) == len(sent) > 4

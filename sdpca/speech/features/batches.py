@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from sdpca.parallel import count_cores, map_tasks
+from sdpca.cores import count_cores
+from sdpca.parallel import map_tasks
 from sdpca.speech.corpus import Corpus
 from sdpca.speech.features.settings import Settings
 from sdpca.speech.features.utterance import Analysed, Sound, analyse, read_sound, read_stored_features
