@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
+from warnings import catch_warnings
 
 from sdpca.cli.inputs import Input, Metric
 from sdpca.cli.monitor import Monitor
@@ -72,7 +73,9 @@ def decomposed(
         )
     request = Request(options=options, on_progress=monitor.show_step)
     model = decomposition_of(request, n_components="auto", **source.metric_options)
-    return model.fit(source.coordinates(contents)).embedding_
+    # Those on the graph were given already, and the faults of a start are not those of the result.
+    with catch_warnings(action="ignore", category=UserWarning):
+        return model.fit(source.coordinates(contents)).embedding_
 
 
 def exit_code(runs: Sequence["Run"]) -> int:

@@ -109,6 +109,13 @@ def test_a_decomposition_starts_the_exact_solver(facts):
     assert cold["lower_bound"] != warm["lower_bound"] == pytest.approx(np.sum(start**2), rel=0.02)
 
 
+def test_a_poor_start_leaves_no_warning_on_an_exact_result(facts):
+    np.save("roll.npy", np.random.default_rng(0).normal(size=(150, 6)))
+    options = "--leaf-size 40 --jobs 1 -k 4 --tol 0.01"
+    assert "pieces disagree" in facts(f"--method decomposition {options}")["warnings"][0]
+    assert facts(f"--warm-start decomposition {options}")["warnings"] == []
+
+
 def test_a_checkpoint_is_resumed_by_its_own_problem_only(run, facts, exact):
     assert facts("--checkpoint state.bin --memory-limit 1")["started_from"] is None
     resumed = facts("--checkpoint state.bin --time-limit 1e-9 --tol 0.01")

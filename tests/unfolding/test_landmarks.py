@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import procrustes
+from sklearn.datasets import make_s_curve
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -16,6 +17,7 @@ from sdpca.datasets import swiss_roll
 from sdpca.unfolding.landmarks import basis, working_set
 
 ROLL, SHEET = swiss_roll(1200)
+CURVE = make_s_curve(700, random_state=0)[0][:350]
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -52,6 +54,7 @@ def test_with_every_point_a_landmark_it_is_exact():
     assert LandmarkMVU(n_neighbors=4).fit(points).lower_bound_ == pytest.approx(exact.lower_bound, rel=1e-3)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_roll_comes_out_flat_with_a_true_gap(verified_gap):
     gaps = []
     model = LandmarkMVU("auto", n_landmarks=15, certify=True, callback=lambda _, gap: gaps.append(gap))
@@ -83,6 +86,13 @@ def test_an_unfinished_program_warns_and_is_still_feasible(monkeypatch):
     with pytest.warns(ConvergenceWarning, match="stopped at a gap"):
         embedding = LandmarkMVU(n_landmarks=10).fit_transform(ROLL)
     assert longest_stretch(neighbor_graph(ROLL), embedding) <= 1 + 1e-9
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("extra", [[[1e9, 0, 0]], 1e-7 * CURVE + 50], ids=["outlier", "speck"])
+def test_a_collapse_is_announced(extra):
+    with pytest.warns(UserWarning, match="of the variance of the points themselves"):
+        LandmarkMVU(n_landmarks=15).fit(np.r_[CURVE, extra])
 
 
 def test_a_factor_that_is_too_costly_is_refused(monkeypatch):

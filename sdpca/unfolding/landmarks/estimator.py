@@ -1,7 +1,6 @@
 """`LandmarkMVU`, the scikit-learn estimator."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Literal, Self
 from warnings import warn
 
@@ -12,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sdpca.graph import neighbor_graph
 from sdpca.graph.merging import merge
-from sdpca.unfolding.axes import AUTO_VARIANCE_SHARE, check_n_components, with_fixed_signs
+from sdpca.unfolding.axes import check_n_components, with_fixed_signs
 from sdpca.unfolding.landmarks.basis import landmark_basis, reconstruction_weights
 from sdpca.unfolding.landmarks.working_set import best_in_span
+from sdpca.unfolding.pieces.base import axes_holding
 from sdpca.unfolding.pieces.projection import Members, Projector
 from sdpca.unfolding.pieces.proof import certified
 from sdpca.unfolding.solve import check_options
@@ -27,7 +27,9 @@ from sdpca_solvers.versioning import current_state, versioned_state
 
 _PICKLE_VERSION = 1
 # The program's cost grows faster than the cube of their number.
-MAX_LANDMARKS = 200
+_MAX_LANDMARKS = 200
+# Of the variance of the points as they are, which is a lower bound on the optimum.
+_LEAST_SHARE = 0.5
 
 
 class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -101,12 +103,13 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             feasible = fitted(problem, self._unfold(problem, X[rows], landmarks))
             feasible, self.eigenvalues_ = principal_axes(problem, feasible, 0.999999 * feasible.variance)
             coordinates = with_fixed_signs(feasible.coordinates[merged.problem_node])
+            _warn_if_collapsed(feasible.variance, X)
             self._keep_axes(coordinates)
             self.lower_bound_, self.landmarks_ = feasible.variance, np.sort(rows[landmarks])
             self._points, self._distinct_rows, self._n_neighbors = X.copy(), np.sort(rows), self.n_neighbors
             self.solution_ = None
             if self.certify:
-                self.solution_ = replace(certified(graph, coordinates, self.tol, rng), solver="landmark")
+                self.solution_ = certified("landmark", graph, coordinates, self.tol, rng)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -118,15 +121,14 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         X = validate_data(self, X, reset=False, dtype=np.float64, order="C")
         rows = self._distinct_rows
         projector = Projector(self._points, rows, self._n_neighbors, "euclidean", None, self.n_jobs)
-        alone = np.zeros(len(rows), int), self.embedding_[rows], np.ones(len(rows))
-        return projector.project(X, Members(np.arange(len(rows) + 1), *alone))[0]
+        return projector.project(X, Members.single(self.embedding_[rows]))[0]
 
     def _check_options(self) -> None:
         check_n_components(self.n_components)
         check_options(self.tol, "inequality", 0, None)
-        if not (isinstance(self.n_landmarks, int | np.integer) and 2 <= self.n_landmarks <= MAX_LANDMARKS):
+        if not (isinstance(self.n_landmarks, int | np.integer) and 2 <= self.n_landmarks <= _MAX_LANDMARKS):
             raise ValueError(
-                f"n_landmarks must be an integer from 2 to {MAX_LANDMARKS}, not {self.n_landmarks!r}."
+                f"n_landmarks must be an integer from 2 to {_MAX_LANDMARKS}, not {self.n_landmarks!r}."
             )
         if not isinstance(self.certify, bool | np.bool_):
             raise ValueError(f"certify must be True or False, not {self.certify!r}.")
@@ -150,10 +152,9 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return coordinates
 
     def _keep_axes(self, coordinates: np.ndarray) -> None:
-        held = np.cumsum(self.eigenvalues_)
-        n_enough = int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1
-        n_axes = n_enough if self.n_components == "auto" else self.n_components
-        self.embedding_ = np.pad(coordinates[:, :n_axes], ((0, 0), (0, max(n_axes - len(held), 0))))
+        n_axes = axes_holding(self.eigenvalues_) if self.n_components == "auto" else self.n_components
+        columns = coordinates[:, :n_axes]
+        self.embedding_ = np.pad(columns, ((0, 0), (0, n_axes - columns.shape[1])))
         self.n_components_ = self._n_features_out = n_axes
 
     def __getstate__(self) -> dict[str, Any]:
@@ -161,3 +162,14 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         self.__dict__.update(current_state(stored, _PICKLE_VERSION, type(self).__name__))
+
+
+def _warn_if_collapsed(variance: float, X: np.ndarray) -> None:
+    # Offsets from a row are exact for copies of it, as those from the mean are not.
+    own = len(X) * np.var(X - X[0], axis=0).sum()
+    if variance < _LEAST_SHARE * own:
+        warn(
+            f"The embedding has only {variance / own:.0%} of the variance of the points themselves, so it is "
+            "far from the optimum. Remove outliers, raise n_landmarks, or use MVU.",
+            stacklevel=3,
+        )

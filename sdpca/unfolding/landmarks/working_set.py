@@ -35,7 +35,8 @@ def best_in_span(
         kept = np.cumsum(variances) > tol / 4 * variances.sum()
         coordinates = basis @ (axes[:, kept] * np.sqrt(variances[kept]))
         stretches = problem.stretches(coordinates)
-        if (variance := variances[kept].sum() / stretches.max() ** 2) > lower:
+        # Where lengths differ by many orders, rounding can leave no axis at all.
+        if kept.any() and (variance := variances[kept].sum() / stretches.max() ** 2) > lower:
             best, lower = coordinates / stretches.max(), variance
         upper = min(upper, bound)
         report(number, gap := float(relative_gap(lower, upper)))

@@ -80,7 +80,7 @@ def neighbor_adjacency(
             f"The neighbour graph has {len(hubs)} components. They were joined by their shortest links, of "
             f"length up to {space.lengths(bridges).max():.3g}. Increase n_neighbors, or embed each component "
             "separately.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return adjacency, radii
 

@@ -1,7 +1,8 @@
 """What the two estimators share: from domains to one aligned atlas, and the plumbing of an estimator."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 from warnings import warn
 
 import numpy as np
@@ -9,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sdpca.cores import count_cores
 from sdpca.neighbors.metrics import METRICS
-from sdpca.neighbors.threads import count_threads
 from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.parallel import map_tasks
 from sdpca.unfolding.axes import AUTO_VARIANCE_SHARE, check_n_components, with_fixed_signs
@@ -23,6 +24,7 @@ from sdpca.unfolding.pieces.domains import Domain
 from sdpca.unfolding.pieces.projection import Projector
 from sdpca.unfolding.solve import check_options
 from sdpca_solvers.options import check_choice
+from sdpca_solvers.rollback import unchanged_on_failure
 from sdpca_solvers.versioning import current_state, versioned_state
 
 _PICKLE_VERSION = 1
@@ -43,7 +45,7 @@ class Axes(NamedTuple):
         return (places - self.centre) @ self.rotation
 
 
-class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """Stored attributes must be plain data, so that a pickle names no inner class."""
 
     n_components: int | Literal["auto"]
@@ -53,18 +55,31 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     metric: str
     metric_params: Mapping[str, Any] | None
     callback: PieceCallback | None
+    random_state: int | np.random.Generator | np.random.RandomState | None
     n_jobs: int | None
     scheduler: str | None
+
+    embedding_: np.ndarray
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        with unchanged_on_failure(self):
+            self._check_options()
+            X = validate_data(self, X, dtype=np.float64, order="C")
+            self._fit(X, self._cloud(X), np.random.default_rng(self.random_state))
+        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         return self.fit(X).embedding_.copy()
 
-    def _check_shared_options(self) -> None:
+    @abstractmethod
+    def _fit(self, X: np.ndarray, cloud: Cloud, rng: np.random.Generator) -> None: ...
+
+    def _check_options(self) -> None:
         check_n_components(self.n_components)
         as_n_neighbors(self.n_neighbors)
         check_options(self.tol, "inequality", 0, None)
         check_choice("metric", self.metric, METRICS)
-        count_threads(self.n_jobs)
+        count_cores(self.n_jobs)
         if not (isinstance(self.n_coarse, int | np.integer) and self.n_coarse >= 0):
             raise ValueError(f"n_coarse must be a whole number, 0 or more, not {self.n_coarse!r}.")
         if not (self.callback is None or callable(self.callback)):
@@ -136,7 +151,7 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 f"{n_unsolved} of {len(charts)} pieces were not solved to tol={self.tol:g}. Their best "
                 "embeddings were used. Raise tol.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _judge_agreement(self, atlas: Atlas, maps: np.ndarray, spread: np.ndarray, size_name: str) -> None:
@@ -146,7 +161,7 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 f"The pieces disagree by {self.disagreement_:.0%} of their size where they overlap, so the "
                 "embedding may be far from the exact one. The data may not lie on a manifold of few "
                 f"dimensions. Raise {size_name}, or use MVU.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _keep_embedding(self, X: np.ndarray, cloud: Cloud, places: np.ndarray) -> Axes:
@@ -155,7 +170,7 @@ class PiecewiseEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         places -= centre
         variances, rotation = np.linalg.eigh(np.einsum("n,na,nb->ab", cloud.mass, places, places))
         variances, rotation = np.maximum(variances[::-1], 0), rotation[:, ::-1]
-        n_kept = _axes_holding(variances) if self.n_components == "auto" else self.n_components
+        n_kept = axes_holding(variances) if self.n_components == "auto" else self.n_components
         turned = (places @ rotation[:, :n_kept])[cloud.node_of_row]
         signs = np.where(np.any(with_fixed_signs(turned) != turned, axis=0), -cloud.unit, cloud.unit)
         turned *= signs
@@ -190,9 +205,10 @@ def _axes_needed(charts: list[np.ndarray]) -> int:
     variances = np.zeros(max(places.shape[1] for places in charts))
     for places in charts:
         variances[: places.shape[1]] += np.sum(places**2, axis=0)
-    return _axes_holding(variances)
+    return axes_holding(variances)
 
 
-def _axes_holding(variances: np.ndarray) -> int:
+def axes_holding(variances: np.ndarray) -> int:
+    """How many of these descending variances ``n_components="auto"`` keeps."""
     held = np.cumsum(variances)
     return int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1

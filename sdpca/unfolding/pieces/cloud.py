@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sdpca.graph.merging import LENGTH_RANGE
 from sdpca.graph.point_space import PointSpace
 from sdpca.neighbors.distances import measure_pairs
 from sdpca.neighbors.metrics import Metric
@@ -44,6 +45,7 @@ class Cloud:
         node_of_row = np.argsort(order).astype(np.int32)[point_of_row]
         mass = np.bincount(node_of_row).astype(np.int32)
         spacing = float(np.median(radii) or radii.max() or 1)
+        _check_scale(spacing * space.metric.unit, radii.max() * space.metric.unit)
         return cls(space.points[order], space.metric, adjacency, radii, node_of_row, mass, spacing)
 
     @property
@@ -62,3 +64,13 @@ class Cloud:
     def first_rows(self) -> np.ndarray:
         """The first row of X at each node."""
         return np.unique(self.node_of_row, return_index=True)[1]
+
+
+def _check_scale(typical: float, longest: float) -> None:
+    """The pieces would be solved at any scale, but variances and bounds are in the data's units."""
+    least, most = LENGTH_RANGE
+    if longest and not (least <= typical and longest <= most):
+        raise ValueError(
+            f"Neighbours lie about {typical:.3g} and up to {longest:.3g} apart, outside the range "
+            f"{least:g} to {most:g} that the solvers take. Rescale the data."
+        )

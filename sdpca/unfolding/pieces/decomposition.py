@@ -1,14 +1,13 @@
 """`DomainDecomposition`: embed the leaves of a tree one by one, and glue them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 from warnings import catch_warnings, simplefilter, warn
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
+from sdpca.cores import count_cores
 from sdpca.graph import neighbor_graph
-from sdpca.neighbors.threads import count_threads
 from sdpca.unfolding.pieces.alignment import aligned
 from sdpca.unfolding.pieces.base import PieceCallback, PiecewiseEmbedding
 from sdpca.unfolding.pieces.cloud import Cloud
@@ -113,18 +112,14 @@ class DomainDecomposition(PiecewiseEmbedding):
         self.n_jobs = n_jobs
         self.scheduler = scheduler
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self._check_options()
-        X = validate_data(self, X, dtype=np.float64, order="C")
-        rng = np.random.default_rng(self.random_state)
-        cloud = self._cloud(X)
+    def _fit(self, X: np.ndarray, cloud: Cloud, rng: np.random.Generator) -> None:
         places = self._glued_places(X, cloud, rng)
-        lost = make_feasible(cloud, places, count_threads(self.n_jobs)) if self.embedder is None else 0.0
+        lost = make_feasible(cloud, places, count_cores(self.n_jobs)) if self.embedder is None else 0.0
         if lost > _MAX_SHRINKAGE:
             warn(
                 f"The glued embedding had to shrink by {lost:.0%} so that no edge is too long. "
                 "Raise leaf_size or overlap_width, or use MVU.",
-                stacklevel=2,
+                stacklevel=3,
             )
         self._keep_embedding(X, cloud, places)
         self.solution_ = None
@@ -133,18 +128,16 @@ class DomainDecomposition(PiecewiseEmbedding):
                 # They were given when the same graph was first built.
                 simplefilter("ignore", UserWarning)
                 graph = neighbor_graph(X, n_jobs=self.n_jobs, **self._search)
-            self.solution_ = certified(graph, places[cloud.node_of_row] * cloud.unit, self.tol, rng)
-        return self
+            coordinates = places[cloud.node_of_row] * cloud.unit
+            self.solution_ = certified("decomposition", graph, coordinates, self.tol, rng)
 
     def transform(self, X: Any) -> np.ndarray:
         """Place new points among their nearest training points. This interpolates, and proves nothing."""
         projector, X = self._projector_for(X)
-        places = self.embedding_[self._distinct_rows]
-        whole = Members(np.arange(len(places) + 1), np.zeros(len(places), int), places, np.ones(len(places)))
-        return projector.project(X, whole)[0]
+        return projector.project(X, Members.single(self.embedding_[self._distinct_rows]))[0]
 
     def _check_options(self) -> None:
-        self._check_shared_options()
+        super()._check_options()
         self._check_piece_size("leaf_size")
         check_choice("overlap", self.overlap, ("neighbors", "spill"))
         check_count("overlap_width", self.overlap_width)

@@ -1,14 +1,14 @@
 """`SubtreeEnsemble`: unfold random subtrees that overlap, and average them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
 from sdpca.unfolding.pieces.alignment import aligned
 from sdpca.unfolding.pieces.atlas import Atlas
 from sdpca.unfolding.pieces.base import Axes, PieceCallback, PiecewiseEmbedding
+from sdpca.unfolding.pieces.cloud import Cloud
 from sdpca.unfolding.pieces.domains import domains_of, random_leaves
 from sdpca.unfolding.pieces.gluing import glued
 from sdpca.unfolding.pieces.projection import Members
@@ -75,13 +75,12 @@ class SubtreeEnsemble(PiecewiseEmbedding):
         self.n_jobs = n_jobs
         self.scheduler = scheduler
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self._check_shared_options()
+    def _check_options(self) -> None:
+        super()._check_options()
         self._check_piece_size("member_size")
         check_count("n_trees", self.n_trees)
-        X = validate_data(self, X, dtype=np.float64, order="C")
-        rng = np.random.default_rng(self.random_state)
-        cloud = self._cloud(X)
+
+    def _fit(self, X: np.ndarray, cloud: Cloud, rng: np.random.Generator) -> None:
         # Data that fits into one member would give the same member for every tree.
         n_trees = self.n_trees if cloud.n_nodes > self.member_size else 1
         domains = [
@@ -102,7 +101,6 @@ class SubtreeEnsemble(PiecewiseEmbedding):
         self.spread_ = np.sqrt(np.add.reduceat(sq_misses, members.starts[:-1]))[cloud.node_of_row]
         self.n_members_ = len(domains)
         self._members = members._asdict()
-        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Project new points into the members that hold any of their neighbours, and average."""
@@ -119,11 +117,10 @@ def _members(atlas: Atlas, maps: np.ndarray, axes: Axes) -> Members:
     nodes = np.concatenate(atlas.nodes)
     order = np.argsort(nodes, kind="stable")
     trust = np.concatenate(atlas.trust).astype(np.float64)
+    places = np.concatenate([axes(atlas.lifted(chart) @ maps[chart]) for chart in range(len(atlas))])
     return Members(
         starts=np.r_[0, np.cumsum(np.bincount(nodes))],
         member=np.repeat(np.arange(len(atlas), dtype=np.int32), list(map(len, atlas.nodes)))[order],
-        places=np.concatenate([axes(atlas.lifted(chart) @ maps[chart]) for chart in range(len(atlas))])[
-            order
-        ],
+        places=places[order],
         shares=(trust / np.bincount(nodes, trust)[nodes])[order],
     )

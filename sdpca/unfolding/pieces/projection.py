@@ -1,7 +1,7 @@
 """Projecting new points into the members of an ensemble, or into a single embedding."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,11 @@ class Members(NamedTuple):
     member: np.ndarray
     places: np.ndarray
     shares: np.ndarray  # a node's add up to 1
+
+    @classmethod
+    def single(cls, places: np.ndarray) -> Self:
+        """One member that holds every node."""
+        return cls(np.arange(len(places) + 1), np.zeros(len(places), int), places, np.ones(len(places)))
 
 
 class Projector:

@@ -21,13 +21,15 @@ _POWER = 1.5
 _FLOOR = 0.003
 
 
-def certified(graph: Graph, coordinates: np.ndarray, tol: float, rng: np.random.Generator) -> Solution:
+def certified(
+    method: str, graph: Graph, coordinates: np.ndarray, tol: float, rng: np.random.Generator
+) -> Solution:
     """The coordinates, which are not improved, with the best upper bound that a few reweightings prove."""
     merged = merge(graph)
     run = Run(merged.problem, tol=tol, time_limit=None, callback=None, rng=rng, started=perf_counter())
     run.offer_coordinates(merged.restrict(coordinates, None).coordinates)
     with sparse_threading():
-        solution = merged.expand(run.execute("decomposition", _offer_weights))
+        solution = merged.expand(run.execute(method, _offer_weights))
     return replace(solution, coordinates=with_fixed_signs(solution.coordinates))
 
 

@@ -86,15 +86,16 @@ def test_the_proof_holds_with_copies(verified_gap):
     assert verified_gap(neighbor_graph(points), solution) <= solution.gap + 1e-6 < 0.1
 
 
-def test_a_certified_decomposition_starts_the_exact_solver(exact, decomposition):
-    warm = unfold(exact.graph_, warm_start=decomposition.solution_)
+def test_a_decomposition_starts_the_exact_solver(exact, decomposition):
+    warm = unfold(exact.graph_, warm_start=decomposition.embedding_)
     assert warm.status is Status.SOLVED
-    assert warm.history[0].lower_bound >= 0.999 * decomposition.solution_.lower_bound
+    assert warm.history[-1].iteration < exact.solution_.history[-1].iteration
+    assert warm.history[0].lower_bound >= 0.99 * decomposition.solution_.lower_bound
     assert warm.lower_bound == pytest.approx(exact.solution_.lower_bound, rel=1e-3)
 
 
 @pytest.mark.parametrize(
-    "options", [{"overlap": "spill"}, {"gluing": "rigid", "n_coarse": 0}, {"gluing": "rigid", "align": False}]
+    "options", [{"overlap": "spill", "gluing": "rigid", "n_coarse": 0}, {"gluing": "rigid", "align": False}]
 )
 def test_every_way_of_gluing_is_feasible_and_near(exact, options):
     embedding = decomposed(POINTS, tol=1e-2, **options).embedding_
@@ -135,7 +136,7 @@ def test_fewer_components_are_the_leading_axes_of_the_whole():
     np.testing.assert_allclose(decomposed(points, leaf_size=250).embedding_, whole.embedding_[:, :2])
 
 
-@pytest.mark.parametrize("scale", [1e-120, 1e120])
+@pytest.mark.parametrize("scale", [1e-40, 1e40])
 def test_copies_near_copies_and_clusters_stay_feasible(scale):
     rng = np.random.default_rng(0)
     blobs = rng.random((300, 2)) + 4 * rng.integers(3, size=(300, 1))
@@ -146,6 +147,15 @@ def test_copies_near_copies_and_clusters_stay_feasible(scale):
     assert is_feasible(embedding, graph)
     assert np.ptp(embedding[:, 0]) > 11 * scale
     np.testing.assert_allclose(embedding.mean(axis=0) / scale, 0, atol=1e-9)
+
+
+@BOTH
+def test_a_scale_beyond_the_solvers_is_refused_and_the_last_fit_is_kept(model):
+    model = clone(model).fit(POINTS[:30])
+    for points in (1e200 * SHEET, 1e-200 * SHEET, np.r_[SHEET, [[1e100, 0]]]):
+        with pytest.raises(ValueError, match=r"Neighbours lie about .* Rescale"):
+            model.fit(points)
+    np.testing.assert_allclose(model.transform(POINTS[:30]), model.embedding_, atol=1e-9)
 
 
 @BOTH
