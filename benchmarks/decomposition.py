@@ -7,10 +7,12 @@ The error is the root mean square distance after the best rigid motion, as a sha
 radius. Nothing is rescaled. Memory is that of the fitting process, so it is judged with one worker.
 """
 
+import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
@@ -57,6 +59,9 @@ def main(n_points: int = 200_000) -> None:
     net = (one.gigabytes - floor.gigabytes) / (exact.gigabytes - floor.gigabytes)
     report(f"{share:.1%} of the exact fit's memory ({net:.0%} without the libraries)", "25%", share <= 0.25)
 
+    # Workers keep their allocator's pages. One process must too, or that would pass for a parallel gain.
+    with patch.dict(os.environ, MIMALLOC_PURGE_DELAY="-1"):
+        one, _ = fit("The same, keeping its pages", "DomainDecomposition", n_points, n_jobs=1)
     two, again = fit("DomainDecomposition, 2 workers", "DomainDecomposition", n_points, n_jobs=2)
     speedup, is_same = one.seconds / two.seconds, np.array_equal(embedding, again)
     outcome = "the same result" if is_same else "ANOTHER result"

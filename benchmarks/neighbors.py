@@ -21,8 +21,8 @@ from scipy.spatial import cKDTree
 from threadpoolctl import threadpool_limits
 
 from sdpca import nearest_neighbors
+from sdpca.cores import count_cores
 from sdpca.datasets import swiss_roll
-from sdpca.neighbors.threads import count_threads
 
 K = 20
 Search = Callable[[np.ndarray], np.ndarray]
@@ -73,7 +73,7 @@ def compare(title: str, points: np.ndarray, searches: dict[str, Search], repeats
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--threads", type=int, default=count_threads(None))
+    parser.add_argument("--threads", type=int, default=count_cores(None))
     parser.add_argument("--algorithms", action="store_true", help="also time each kind of tree on the roll")
     arguments = parser.parse_args()
     ours = partial(with_sdpca, n_jobs=arguments.threads)

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
+from sdpca.cores import count_cores
 from sdpca.kernels.profiles import RADIAL_KERNELS
 from sdpca.kernels.sum_rule import FUSED_AXES, Sum, describe_nodes, settle
 from sdpca.kernels.validation import as_bandwidths, as_column, as_number, as_points_and_queries
 from sdpca.kernels.walking import walk
-from sdpca.neighbors.threads import count_threads
 from sdpca.neighbors.trees import build_tree
 from sdpca.neighbors.validation import check_choice
 
@@ -96,7 +96,7 @@ class KernelSum(LinearOperator):
         n_jobs: int | None = None,
     ) -> None:
         check_choice("kernel", kernel, RADIAL_KERNELS)
-        count_threads(n_jobs)
+        count_cores(n_jobs)
         self._points, self._queries = (rows.copy() for rows in as_points_and_queries(X, queries))
         self._bandwidths = as_bandwidths(bandwidth, len(self._points)).copy()
         self._kernel, self._n_jobs = kernel, n_jobs

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sdpca.cores import count_cores
 from sdpca.neighbors.compilation import inline, kernel
-from sdpca.neighbors.threads import count_threads, run_tasks
+from sdpca.neighbors.threads import run_tasks
 from sdpca.neighbors.traversal import STACK_SIZE, Rule, dual_tree
 from sdpca.neighbors.trees import Tree, subtrees
 
@@ -23,7 +24,7 @@ def walk(make_rule: Callable[[], Rule], queries: Tree, references: Tree, n_jobs:
         stack = np.empty((STACK_SIZE, 2), dtype=np.int64), np.empty(STACK_SIZE)
         _walk(make_rule(), queries, query_root, references, *stack)
 
-    run_tasks(run, subtrees(queries, _TASK_SIZE), count_threads(n_jobs))
+    run_tasks(run, subtrees(queries, _TASK_SIZE), count_cores(n_jobs))
 
 
 @kernel

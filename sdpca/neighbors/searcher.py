@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sdpca.cores import count_cores
 from sdpca.neighbors.blocked import BLOCK_SIZE, BlockedSearch
 from sdpca.neighbors.exclusion import Exclusion, exclude_groups
 from sdpca.neighbors.ranking import sort_rows
 from sdpca.neighbors.rules import MAX_SORTED, Nearest, Within
-from sdpca.neighbors.threads import count_threads, run_tasks
+from sdpca.neighbors.threads import run_tasks
 from sdpca.neighbors.traversal import STACK_SIZE, Rule, dual_tree, single_tree
 from sdpca.neighbors.trees import Tree, build_tree, subtrees
 from sdpca.neighbors.validation import check_choice
@@ -61,7 +62,7 @@ class Searcher:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("tree", self.tree, TREES)
         check_choice("split", self.split, SPLITS)
-        count_threads(self.n_jobs)
+        count_cores(self.n_jobs)
         if self.algorithm == "blocked" and self.p != 2:
             raise ValueError(
                 'algorithm="blocked" needs the euclidean, cosine or mahalanobis metric. Use "auto".'
@@ -87,7 +88,7 @@ class Searcher:
 
         plan = self._plan(queries, start_rule)
         rule = start_rule(plan, slice(None))
-        run_plan(plan, rule, count_threads(self.n_jobs))
+        run_plan(plan, rule, count_cores(self.n_jobs))
         if k > MAX_SORTED:
             self._sort(rule.distances, rule.indices, np.arange(len(queries.points) + 1) * k)
         return rule.distances.reshape(-1, k), rule.indices.reshape(-1, k)
@@ -105,11 +106,11 @@ class Searcher:
 
         plan = self._plan(queries, start_counting)
         counting = start_counting(plan, slice(None))
-        run_plan(plan, counting, count_threads(self.n_jobs))
+        run_plan(plan, counting, count_cores(self.n_jobs))
         np.cumsum(counting.cursors, out=offsets[1:])
         storing = Within.start(radius, plan.exclusion, offsets)
         if offsets[-1]:
-            run_plan(plan, storing, count_threads(self.n_jobs))
+            run_plan(plan, storing, count_cores(self.n_jobs))
             self._sort(storing.distances, storing.indices, offsets)
         return storing.distances, storing.indices, offsets
 
@@ -155,7 +156,7 @@ class Searcher:
     def _sort(self, distances: np.ndarray, indices: np.ndarray, offsets: np.ndarray) -> None:
         step = 256
         tasks = [offsets[row : row + step + 1] for row in range(0, len(offsets) - 1, step)]
-        run_tasks(lambda part: sort_rows(distances, indices, part), tasks, count_threads(self.n_jobs))
+        run_tasks(lambda part: sort_rows(distances, indices, part), tasks, count_cores(self.n_jobs))
 
 
 def blocked_advantage(work: float, n_queries: int, n_points: int, n_features: int) -> float:

@@ -4,11 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from sdpca.cores import count_cores
-
 Task = TypeVar("Task")
-
-count_threads = count_cores
 
 
 def run_tasks(function: Callable[[Task], object], tasks: Sequence[Task], n_threads: int) -> None:

@@ -15,6 +15,12 @@ def check_n_components(n_components: object) -> None:
         raise ValueError(f"n_components must be a positive integer or 'auto', not {n_components!r}.")
 
 
+def axes_holding(variances: np.ndarray) -> int:
+    """How many of these descending variances ``n_components="auto"`` keeps."""
+    held = np.cumsum(variances)
+    return int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1
+
+
 def leading_axes(solution: Solution, n_components: int | Literal["auto"]) -> np.ndarray:
     """The first columns of the coordinates, with zeros past their rank.
 
@@ -22,8 +28,7 @@ def leading_axes(solution: Solution, n_components: int | Literal["auto"]) -> np.
     """
     check_n_components(n_components)
     if n_components == "auto":
-        held = np.cumsum(solution.eigenvalues)
-        n_components = int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1
+        n_components = axes_holding(solution.eigenvalues)
     columns = solution.coordinates[:, :n_components]
     return np.pad(columns, ((0, 0), (0, n_components - columns.shape[1])))
 

@@ -203,3 +203,15 @@ def test_repair_saves_the_bound_from_one_stray_node():
     coordinates[hub] = 0
     coordinates[hub - 1] *= 1.2
     assert problem.stretches(repaired(problem, coordinates, allowance=1e-3)).max() ** 2 <= 1 + 1e-3
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("distance", [1e7, 1e9])
+def test_an_outlier_can_leave_a_single_axis(distance, seed):
+    """The others are a speck beside it, so the optimum is that of two masses."""
+    points = np.r_[np.random.default_rng(seed).random((60, 2)), [[distance, 0]]]
+    solution = unfold(neighbor_graph(points))
+    optimum = 60 / 61 * distance**2
+    assert solution.lower_bound <= (1 + 1e-6) * optimum <= (1 + 2e-6) * solution.upper_bound
+    # At 1e9 the speck's edges are on the verge of being merged, which can stall the solve.
+    assert solution.status is Status.SOLVED or (distance == 1e9 and solution.gap < 0.02)

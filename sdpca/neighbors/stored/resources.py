@@ -8,7 +8,7 @@ from typing import Self
 
 import psutil
 
-from sdpca.neighbors.threads import count_threads
+from sdpca.cores import count_cores
 
 Callback = Callable[[str, int, int], object]
 
@@ -37,7 +37,7 @@ class Resources:
             memory_limit = taken + _SHARE_OF_FREE_MEMORY * psutil.virtual_memory().available
         elif not isinstance(memory_limit, Real) or not 0 < float(memory_limit) < math.inf:
             raise ValueError(f"memory_limit must be a positive number of bytes, not {memory_limit!r}.")
-        return cls(float(memory_limit), taken, count_threads(n_jobs), callback)
+        return cls(float(memory_limit), taken, count_cores(n_jobs), callback)
 
     @property
     def room(self) -> int:

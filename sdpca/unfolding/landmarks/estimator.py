@@ -11,10 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sdpca.graph import neighbor_graph
 from sdpca.graph.merging import merge
-from sdpca.unfolding.axes import check_n_components, with_fixed_signs
+from sdpca.unfolding.axes import axes_holding, check_n_components, with_fixed_signs
 from sdpca.unfolding.landmarks.basis import landmark_basis, reconstruction_weights
 from sdpca.unfolding.landmarks.working_set import best_in_span
-from sdpca.unfolding.pieces.base import axes_holding
 from sdpca.unfolding.pieces.projection import Members, Projector
 from sdpca.unfolding.pieces.proof import certified
 from sdpca.unfolding.solve import check_options

@@ -14,7 +14,7 @@ from sdpca.cores import count_cores
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.parallel import map_tasks
-from sdpca.unfolding.axes import AUTO_VARIANCE_SHARE, check_n_components, with_fixed_signs
+from sdpca.unfolding.axes import axes_holding, check_n_components, with_fixed_signs
 from sdpca.unfolding.pieces.alignment import Anchors
 from sdpca.unfolding.pieces.atlas import Atlas
 from sdpca.unfolding.pieces.charts import MAX_AXES, Chart, Piece, chart_piece, cut_piece
@@ -206,9 +206,3 @@ def _axes_needed(charts: list[np.ndarray]) -> int:
     for places in charts:
         variances[: places.shape[1]] += np.sum(places**2, axis=0)
     return axes_holding(variances)
-
-
-def axes_holding(variances: np.ndarray) -> int:
-    """How many of these descending variances ``n_components="auto"`` keeps."""
-    held = np.cumsum(variances)
-    return int(np.searchsorted(held, AUTO_VARIANCE_SHARE * held[-1])) + 1

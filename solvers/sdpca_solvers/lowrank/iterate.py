@@ -12,6 +12,8 @@ from sdpca_solvers.problem import Problem
 AXIS_BARRIER = 0.1
 # The share of the tolerance left to the barrier; the rest is for infeasibility and the eigenvalue.
 BARRIER_SHARE = 0.4
+# An axis with less of the largest's variance is lost to rounding, and would leave G singular.
+_LOST_AXIS = 1e-14
 
 
 @dataclass(eq=False)
@@ -56,6 +58,9 @@ def interior_iterate(
 ) -> Iterate:
     """Move off the boundary until the barrier is worth the share ``barrier`` of the objective, or more."""
     coordinates = np.ascontiguousarray(problem.centred(coordinates))
+    variances, axes = np.linalg.eigh(problem.gram(coordinates))
+    if variances[0] < _LOST_AXIS * variances[-1]:
+        coordinates = coordinates @ axes[:, variances >= _LOST_AXIS * variances[-1]]
     gram = problem.gram(coordinates)
     variance = np.trace(gram)
     target = problem.barrier_shares * (barrier * variance / slacks.size)
