@@ -50,6 +50,7 @@ def plot(results: dict[int, dict[str, Measurement]], isomap: Measurement) -> Non
         axes.loglog([10_000], [getattr(isomap, field)], "kx", label="Isomap")
         axes.set(xlabel="Points on a Swiss roll", ylabel=field.capitalize())
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("{x:g}" if field == "gigabytes" else "")
         axes.grid(alpha=0.3)
     figure.axes[0].legend(fontsize="small")
     figure.savefig(PLOT, dpi=100)

@@ -167,7 +167,8 @@ class DomainDecomposition(PiecewiseEmbedding):
             X, cloud, domains, self.embedder, self.n_coarse * self.align, rng
         )
         overlaps = atlas.overlaps()
-        maps = glued(overlaps, [domain.path for domain in domains], atlas.n_axes, is_rigid)
+        # Over hundreds of domains, affine maps compound until some are flat, which no alignment undoes.
+        maps = glued(overlaps, [domain.path for domain in domains], atlas.n_axes, is_rigid or self.align)
         if self.align and overlaps:
             maps = aligned(atlas, overlaps, maps, anchors, is_rigid)
         places, spread = atlas.blended(maps)

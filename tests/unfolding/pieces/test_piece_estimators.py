@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.linalg import orthogonal_procrustes
+from scipy.spatial import procrustes
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
@@ -276,3 +277,10 @@ def test_pickles_of_format_1_load_and_later_ones_are_refused():
         np.testing.assert_allclose(model.transform(points), expected)
         with pytest.raises(ValueError, match="Upgrade sdpca"):
             model.__setstate__(model.__getstate__() | {"format_version": 2})
+
+
+def test_errors_do_not_compound_over_many_domains():
+    flat = np.random.default_rng(0).uniform(size=(6000, 2)) * [3, 1]
+    model = DomainDecomposition(leaf_size=50, overlap_width=2, n_coarse=0, tol=0.01, n_jobs=1).fit(flat)
+    assert model.n_domains_ > 100
+    assert np.sqrt(procrustes(flat, model.embedding_)[2]) < 0.03
