@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sdpca.compare import Comparison, Trial, available_solvers, compare_solvers, read_comparisons
     from sdpca.dimension import IntrinsicDimension, intrinsic_dimension, local_dimension
+    from sdpca.exchange import Export, Judgement, export_problem, judge, write_sdpa
     from sdpca.graph import Graph, largest_component, neighbor_graph
     from sdpca.kernels import (
         DiffusionMap,
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from sdpca.saving import Verification, load, save, verify
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
-    from sdpca.unfolding.export import write_sdpa
     from sdpca.unfolding.landmarks.estimator import LandmarkMVU
     from sdpca.unfolding.pieces.decomposition import DomainDecomposition
     from sdpca.unfolding.pieces.ensemble import SubtreeEnsemble
@@ -32,13 +33,16 @@ if TYPE_CHECKING:
 __all__ = [
     "MVU",
     "SDPCA",
+    "Comparison",
     "DiffusionMap",
     "DomainDecomposition",
     "EmbeddingQuality",
+    "Export",
     "FoldWarning",
     "Graph",
     "HebbianPCA",
     "IntrinsicDimension",
+    "Judgement",
     "KernelPCA",
     "LandmarkMVU",
     "Localization",
@@ -52,9 +56,14 @@ __all__ = [
     "Status",
     "StoredTree",
     "SubtreeEnsemble",
+    "Trial",
     "Verification",
+    "available_solvers",
+    "compare_solvers",
     "embedding_quality",
+    "export_problem",
     "intrinsic_dimension",
+    "judge",
     "largest_component",
     "load",
     "local_dimension",
@@ -62,6 +71,7 @@ __all__ = [
     "nearest_neighbors",
     "neighbor_graph",
     "radius_neighbors",
+    "read_comparisons",
     "save",
     "unfold",
     "verify",
@@ -105,7 +115,16 @@ _HOMES = {
     "save": "sdpca.saving",
     "unfold": "sdpca.unfolding",
     "verify": "sdpca.saving",
-    "write_sdpa": "sdpca.unfolding.export",
+    "write_sdpa": "sdpca.exchange",
+    "Export": "sdpca.exchange",
+    "Judgement": "sdpca.exchange",
+    "export_problem": "sdpca.exchange",
+    "judge": "sdpca.exchange",
+    "Comparison": "sdpca.compare",
+    "Trial": "sdpca.compare",
+    "available_solvers": "sdpca.compare",
+    "compare_solvers": "sdpca.compare",
+    "read_comparisons": "sdpca.compare",
 }
 
 

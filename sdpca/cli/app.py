@@ -11,10 +11,12 @@ from sdpca.cli.dimension import dimension
 from sdpca.cli.embed import embed
 from sdpca.cli.export import export
 from sdpca.cli.frames import frames
+from sdpca.cli.judge import judge
 from sdpca.cli.layers import layers
 from sdpca.cli.localize import localize
 from sdpca.cli.neighbors import neighbors
 from sdpca.cli.recognize import recognize
+from sdpca.cli.results import results
 from sdpca.cli.speech import speech
 from sdpca.cli.stream import stream
 from sdpca.cli.transform import transform
@@ -27,6 +29,7 @@ app.command()(embed)
 app.command()(transform)
 app.command()(verify)
 app.command()(compare)
+app.command()(results)
 app.command()(stream)
 app.command()(localize)
 app.command()(dimension)
@@ -36,6 +39,7 @@ app.command()(frames)
 app.command()(recognize)
 app.command()(neighbors)
 app.command()(export)
+app.command()(judge)
 app.command()(demo)
 
 

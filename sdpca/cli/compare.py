@@ -1,8 +1,9 @@
 """``sdpca compare``."""
 
-from typing import Annotated, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
 
-from typer import Option
+from typer import BadParameter, Option
 
 from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts, reads_input
@@ -20,15 +21,18 @@ from sdpca.cli.options import (
     Refine,
     Report,
     Seed,
-    SolverName,
-    Tol,
     constraint_options,
+    fraction,
+    json_path,
     positive,
     split_names,
 )
 from sdpca.cli.printing import print_comparison, print_json
 
-_SOLVERS, _METHODS = get_args(SolverName), get_args(MethodName)
+if TYPE_CHECKING:
+    from sdpca_solvers import Progress
+
+_METHODS = get_args(MethodName)
 
 
 @takes_method_options
@@ -39,7 +43,13 @@ def compare(
     report: Report = None,
     as_json: AsJson = False,
     solvers: Annotated[
-        list[str] | None, Option(metavar="NAMES", help=f"Any of {', '.join(_SOLVERS)}. [default: all]")
+        list[str] | None,
+        Option(
+            metavar="NAMES",
+            help="sdpca's (auto, lowrank, alm, barrier, barrier-cg, cvxpy), programs (csdp, dsdp, sdpa, "
+            "sdplr, lorads), CVXPY's (scs, clarabel, mosek), or your own function as file.py:name or "
+            "module:name. 'all' is sdpca's but auto, and 'installed' every one that is found. [default: all]",
+        ),
     ] = None,
     methods: Annotated[
         list[str] | None,
@@ -59,7 +69,19 @@ def compare(
     max_shrink: MaxShrink = None,
     penalty: Penalty = None,
     refine: Refine = None,
-    tol: Tol = DEFAULT_TOL,
+    tol: Annotated[
+        list[str] | None,
+        Option(
+            metavar="GAPS", help=f"The gap at which to stop, or several to time. [default: {DEFAULT_TOL}]"
+        ),
+    ] = None,
+    repeats: Annotated[int, Option(metavar="N", min=1, help="Runs of each solver at each gap.")] = 1,
+    results: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", callback=json_path, help="Keep each trial in this JSON file, and resume from it."
+        ),
+    ] = None,
     seed: Seed = 0,
 ) -> int:
     """Run several solvers, or several embedding methods, on one input, and judge all in the same way.
@@ -70,48 +92,80 @@ def compare(
     from sdpca.io import check_outputs, write_files
 
     outputs = [report] if report else []
-    check_outputs(outputs, [source.path])
-    limits = Limits(time_limit) if memory_limit is None else Limits(time_limit, memory_limit * 1e9)
+    written = [*outputs, *([results] if results else [])]
+    check_outputs(written, [source.path])
+    tols, memory_bytes = _parse_gaps(tol), memory_limit and memory_limit * 1e9
     band = constraint_options(constraints, max_shrink, penalty, source.weights)
 
     if methods:
         from sdpca.compare.fits import Request
 
-        names = _parse_names("--methods", methods, _METHODS)
-        options = method_options(names, given, general=("time_limit", "memory_limit"))
+        if len(tols) > 1:
+            raise ValueError("Several gaps are for a comparison of solvers. Give --tol one.")
+        for flag, is_given in {"--repeats": repeats > 1, "--results": results}.items():
+            if is_given:
+                raise ValueError(f"{flag} is for a comparison of solvers, not of --methods.")
+        names = _parse_methods(methods)
+        given = {**given, "tol": tols[0]} if tol else given
+        options = method_options(names, given, general=("time_limit", "memory_limit", "repeats"))
         request = Request(n_components=components, options=options)
+        limits = Limits(time_limit, memory_bytes) if memory_bytes else Limits(time_limit)
         is_all = "all" in split_names(methods)
         return run_by_methods(
             source, names, request, limits=limits, skip_repeats=is_all, report=report, as_json=as_json
         )
 
-    refuse_method_options(given, "a comparison of solvers", others=("components", "refine"))
-    names = _parse_names("--solvers", solvers or ["all"], _SOLVERS)
+    typed = {name: value for name, value in given.items() if name != "jobs"}
+    refuse_method_options(typed, "a comparison of solvers", others=("components", "refine"))
     with monitoring(constraints) as monitor:
         contents, graph, n_features = source.load(monitor, constraints)
 
-        from sdpca.compare import OwnSolver, Task, run_trials
-        from sdpca.report.comparison import Comparison, render_comparison, summarize_comparison
+        from sdpca.compare import compare_solvers
+        from sdpca.report.comparison import ComparisonView, render_comparison, summarize_comparison
 
-        task = Task(graph, tol=tol, random_state=seed, **band)
-        contenders = [OwnSolver(name, name) for name in names]
-        trials = run_trials(contenders, task, limits, monitor.start_solver, monitor.show_progress)
-        comparison = Comparison(
-            source.path.name, n_features, task, limits, trials, monitor.show_warnings(), monitor.input_notes
+        def show(solver: str, progress: "Progress | None") -> None:
+            if progress is None:
+                monitor.start_solver(solver)
+            else:
+                monitor.show_progress(progress)
+
+        comparison = compare_solvers(
+            graph,
+            [name.strip() for text in solvers or ["all"] for name in text.split(",")],
+            tol=tols,
+            time_limit=time_limit,
+            memory_limit=memory_bytes,
+            repeats=repeats,
+            n_jobs=given.get("jobs"),
+            random_state=seed,
+            results=results,
+            title=source.path.name,
+            callback=show,
+            **band,
         )
+        view = ComparisonView(comparison, n_features, monitor.show_warnings(), monitor.input_notes)
         monitor.show_stage("Writing")
-        write_files({path: lambda stream: stream.write(render_comparison(comparison)) for path in outputs})
+        write_files({path: lambda stream: stream.write(render_comparison(view)) for path in outputs})
 
     if as_json:
-        print_json(summarize_comparison(comparison) | input_facts(contents) | {"report": report})
+        print_json(
+            summarize_comparison(view) | input_facts(contents) | {"report": report, "results": results}
+        )
     else:
-        print_comparison(comparison, outputs)
-    return 0 if comparison.is_settled else TOLERANCE_NOT_REACHED
+        print_comparison(view, graph, written)
+    return 0 if view.is_settled else TOLERANCE_NOT_REACHED
 
 
-def _parse_names(flag: str, texts: list[str], known: tuple[str, ...]) -> list[str]:
+def _parse_gaps(texts: list[str] | None) -> list[float]:
+    try:
+        return [fraction(float(text)) or DEFAULT_TOL for text in split_names(texts or [str(DEFAULT_TOL)])]
+    except (BadParameter, ValueError):
+        raise ValueError(f"--tol takes numbers between 0 and 1, not {','.join(texts or [])!r}.") from None
+
+
+def _parse_methods(texts: list[str]) -> list[str]:
     names = split_names(texts)
     for name in names:
-        if name not in (*known, "all"):
-            raise ValueError(f"{flag} takes all, or any of {', '.join(known)}, not {name!r}.")
-    return list(known if "all" in names else dict.fromkeys(names))
+        if name not in (*_METHODS, "all"):
+            raise ValueError(f"--methods takes all, or any of {', '.join(_METHODS)}, not {name!r}.")
+    return list(_METHODS if "all" in names else dict.fromkeys(names))

@@ -102,6 +102,10 @@ def table_path(path: Path | None) -> Path | None:
     return path and with_suffix_among(path, (".csv", ".tsv"))
 
 
+def json_path(path: Path | None) -> Path | None:
+    return path and with_suffix_among(path, (".json",))
+
+
 def html_path(path: Path | None) -> Path | None:
     return path and with_suffix_among(path, (".html", ".htm"))
 

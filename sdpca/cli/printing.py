@@ -11,7 +11,7 @@ from sdpca.cli.terminal import one_line, write_result
 if TYPE_CHECKING:
     from sdpca.graph import Graph
     from sdpca.report import Run
-    from sdpca.report.comparison import Comparison
+    from sdpca.report.comparison import ComparisonView
     from sdpca.report.methods import MethodRuns
 
 _TEXT_COLUMNS = 2
@@ -32,19 +32,16 @@ def print_verdicts(runs: Sequence["Run"], written: Iterable[Path]) -> None:
     print_lines(lines, written)
 
 
-def print_comparison(comparison: "Comparison", written: Iterable[Path]) -> None:
-    from sdpca.report.comparison import COLUMNS
-
-    table = _table([COLUMNS, *comparison.rows])
-    heading = _heading(comparison.title, comparison.task.graph, comparison.n_features)
-    print_lines([heading, comparison.headline, "", *table, "", *comparison.notes], written)
+def print_comparison(view: "ComparisonView", graph: "Graph", written: Iterable[Path]) -> None:
+    heading = _heading(view.comparison.title, graph, view.n_features)
+    print_lines([heading, *view.headlines, "", *table_lines(view.table), "", *view.notes], written)
 
 
 def print_methods(runs: "MethodRuns", written: Iterable[Path]) -> None:
     from sdpca.report.methods import COLUMNS
 
     heading = f"{runs.title}: {_counted(runs.n_points, 'point')}, {_counted(runs.n_features, 'feature')}"
-    table = _table([COLUMNS, *runs.rows])
+    table = table_lines([COLUMNS, *runs.rows])
     print_lines([heading, runs.headline, "", *table, "", runs.legend, *runs.notes], written)
 
 
@@ -53,7 +50,7 @@ def print_lines(lines: Iterable[str], written: Iterable[Path]) -> None:
     write_result("".join(one_line(line) + "\n" for line in every))
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     formats = [
         f"{'<' if position < _TEXT_COLUMNS else '>'}{max(map(len, column))}"
         for position, column in enumerate(zip(*rows, strict=True))

@@ -65,23 +65,9 @@ def _headline(found: "Verification") -> str:
 
 
 def _describe_bounds(found: "Verification") -> list[str]:
-    from decimal import ROUND_CEILING, ROUND_FLOOR
+    from sdpca.report.summary import describe_bounds
 
-    from sdpca.report.numbers import finite, rounded
-    from sdpca.report.summary import RANDOMISED_PROOF
-
-    # Penalties can make the optimum negative.
-    if found.upper_bound < 0 and not found.is_penalised:
-        lines = ["No embedding meets the constraints."]
-    elif finite(found.lower_bound) is None or finite(found.upper_bound) is None:
-        lines = ["No gap is proven."]
-    else:
-        low, high = rounded(found.lower_bound, 7, ROUND_FLOOR), rounded(found.upper_bound, 7, ROUND_CEILING)
-        gap = rounded(found.gap, 2, ROUND_CEILING)
-        optimum = "The largest variance less penalties" if found.is_penalised else "The optimum"
-        lines = [f"{optimum} lies between {low} and {high}: a gap of {gap}."]
-    if found.certificate == "randomised" and found.upper_bound < float("inf"):
-        lines.append(RANDOMISED_PROOF)
+    lines = describe_bounds(found, found.is_penalised)
     if found.refinement:
         lines.append(
             f"The model's picture was refined by {found.refinement}. That picture is neither checked nor "

@@ -1,7 +1,9 @@
 """Solvers or methods side by side: each in a process of its own, and all judged in the same way."""
 
 from sdpca.compare.isolation import Limits
-from sdpca.compare.solvers import Contender, OwnSolver, Task
-from sdpca.compare.trials import Trial, run_trial, run_trials
+from sdpca.compare.race import compare_solvers
+from sdpca.compare.records import Comparison, Trial
+from sdpca.compare.results_file import read_comparisons
+from sdpca.compare.roster import available_solvers
 
-__all__ = ["Contender", "Limits", "OwnSolver", "Task", "Trial", "run_trial", "run_trials"]
+__all__ = ["Comparison", "Limits", "Trial", "available_solvers", "compare_solvers", "read_comparisons"]

@@ -1,20 +1,21 @@
-"""Running a job in a process of its own, under limits on time and memory. Nothing here knows of solvers."""
+"""Jobs in a process apart, under limits on time, memory and threads. Nothing here knows of solvers."""
 
 import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+import cloudpickle
 import psutil
+from joblib.externals.loky.backend import get_context
 
-from sdpca.compare.worker import LOG_NAME, Meter, family, kill, serve
+from sdpca.compare.worker import LOG_NAME, Block, Meter, family, kill, serve
 from sdpca_solvers.available import available_bytes
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -23,14 +24,19 @@ _UNMEASURED_SECONDS = 600.0
 # A solver that heeds its time limit still has to end its step and prove its bound.
 _GRACE_SHARE, _LEAST_GRACE_SECONDS = 0.2, 0.5
 _SHARE_OF_FREE_MEMORY = 0.8
+_THREAD_VARIABLES = [
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "RAYON")),
+    "VECLIB_MAXIMUM_THREADS",
+]
 
-Ending = Literal["returned", "refused", "timed_out", "out_of_memory", "crashed", "cancelled"]
+Ending = Literal["returned", "refused", "no_answer", "timed_out", "out_of_memory", "crashed", "cancelled"]
 
 
 @dataclass(frozen=True)
 class Limits:
     seconds: float
     memory_bytes: float = field(default_factory=lambda: int(_SHARE_OF_FREE_MEMORY * available_bytes()))
+    threads: int | None = None
 
     @property
     def seconds_to_kill(self) -> float:
@@ -48,31 +54,82 @@ class Measurement:
     notes: list[Any] = field(default_factory=list)
 
 
-def run_isolated(
-    job: Callable[[Meter], Any], limits: Limits, on_note: Callable[[Any], object] | None = None
-) -> Measurement:
-    """Run a picklable job. However it ends, by Ctrl-C too, no process or file of it is left."""
-    # A fork would inherit the parent's memory, and the locks of its threads.
-    context = get_context("spawn")
-    ours, theirs = context.Pipe()
-    with tempfile.TemporaryDirectory(prefix="sdpca-", ignore_cleanup_errors=True) as folder, ours:
-        child = context.Process(target=serve, args=(theirs, Path(folder)))
-        with theirs, _ctrl_c_ignored():
-            child.start()
-        watch = _Watch(psutil.Process(child.pid), limits, on_note)
+class Worker:
+    """Runs picklable jobs in turn, in one process, so that later ones find their code loaded.
+
+    A job that does not return takes the process with it, and the next gets a new one. However a job ends, by
+    Ctrl-C too, no process or file is left once the worker is closed.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._resources: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._resources:
+            self._resources.close()
+        self._resources = None
+
+    def run(self, job: Callable[[Meter], Any], on_note: Callable[[Any], object] | None = None) -> Measurement:
+        try:
+            # Functions from a script or a notebook have no module that another process could import.
+            pickled = cloudpickle.dumps(job)
+        except Exception as error:
+            return Measurement(value=f"It cannot be sent to another process: {error}")
+        if self._resources is None:
+            self._start()
+        watch = _Watch(self._process, self.limits, on_note)
         result = watch.result
         try:
-            ours.send(job)
-            result.ending, result.value = watch.follow(ours)
+            self._connection.send_bytes(pickled)
+            result.ending, result.value = watch.follow(self._connection)
         except KeyboardInterrupt:
             result.ending, result.value = "cancelled", "Interrupted."
         except (EOFError, ConnectionError):
-            child.join(1.0)
-            result.value = _describe_death(child.exitcode, Path(folder) / LOG_NAME)
+            self._child.join(1.0)
+            result.value = _describe_death(self._child.exitcode, self._folder / LOG_NAME)
         finally:
-            watch.end()
-            child.join()
-    return result
+            if result.ending != "returned":
+                watch.end()
+                self.close()
+        return result
+
+    def _start(self) -> None:
+        # A fork would inherit the parent's memory and locks, and "spawn" would run the user's script again.
+        context, threads = get_context("loky"), self.limits.threads
+        resources = self._resources = ExitStack()
+        folder = tempfile.TemporaryDirectory(prefix="sdpca-", ignore_cleanup_errors=True)
+        self._folder = Path(resources.enter_context(folder))
+        (self._connection, theirs), (their_lifeline, lifeline) = context.Pipe(), context.Pipe(duplex=False)
+        resources.enter_context(self._connection)
+        resources.enter_context(lifeline)
+        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads)) if threads else {}
+        self._child = context.Process(
+            target=serve, args=(theirs, their_lifeline, self._folder), env=variables
+        )
+        with theirs, their_lifeline, _ctrl_c_ignored():
+            self._child.start()
+        process = self._process = psutil.Process(self._child.pid)
+        resources.callback(self._child.join)
+        resources.callback(lambda: kill(family(process)))
+        # This also binds a solver that heeds none of the variables. macOS has no such call.
+        if threads and hasattr(process, "cpu_affinity"):
+            with suppress(psutil.Error):
+                process.cpu_affinity(process.cpu_affinity()[-threads:])
+
+
+def run_isolated(
+    job: Callable[[Meter], Any], limits: Limits, on_note: Callable[[Any], object] | None = None
+) -> Measurement:
+    """One job, in a process of its own."""
+    with Worker(limits) as worker:
+        return worker.run(job, on_note)
 
 
 class _Watch:
@@ -87,7 +144,7 @@ class _Watch:
         self._on_note = on_note
         self._family = [process]
         self._started: float | None = None  # set only during the measured block
-        self._programs_only = False
+        self._block = Block()
         self._last_note = 0.0
         self._deadline = perf_counter() + _UNMEASURED_SECONDS
 
@@ -115,8 +172,8 @@ class _Watch:
 
     def _take(self, kind: str, value: Any) -> None:
         if kind == "start":
-            self._started, self._programs_only = perf_counter(), value
-            self._deadline = self._started + self._limits.seconds_to_kill
+            self._started, self._block, limits = perf_counter() - value.spent, value, self._limits
+            self._deadline = self._started + (limits.seconds_to_kill if value.heeds_limit else limits.seconds)
             self._look()
         elif kind == "stop":
             self._look()
@@ -141,7 +198,7 @@ class _Watch:
             return
         self._family = family(self._process) or self._family
         resident = 0
-        for process in self._family[:-1] if self._programs_only else self._family:
+        for process in self._family[:-1] if self._block.programs_only else self._family:
             with suppress(psutil.NoSuchProcess):
                 resident += process.memory_info().rss
         self.result.peak_bytes = max(self.result.peak_bytes or 0, resident) or None

@@ -13,7 +13,6 @@ from sdpca.compare.approximate_mvu import fits_one_piece
 from sdpca.compare.fits import Fit, Request
 from sdpca.compare.isolation import Limits, run_isolated
 from sdpca.compare.methods import fit_method
-from sdpca.compare.trials import in_turn
 from sdpca.compare.worker import Meter
 from sdpca.quality import EmbeddingQuality, embedding_quality
 
@@ -71,13 +70,20 @@ def run_methods(
     on_start: Callable[[str], object],
     skip_repeats: bool = False,
 ) -> list[MethodTrial]:
-    def run(name: str) -> MethodTrial:
-        if skip_repeats and fits_one_piece(name, len(points), request):
-            return MethodTrial(method=name, status="skipped", message=_WOULD_REPEAT_MVU)
-        on_start(name)
-        return run_method_apart(name, points, request, limits)
-
-    return in_turn(names, run, lambda name, status, why: MethodTrial(method=name, status=status, message=why))
+    """One after another, so that each has every core. Ctrl-C cancels one and skips the rest."""
+    trials: list[MethodTrial] = []
+    for name in names:
+        if any(trial.status == "cancelled" for trial in trials):
+            trials.append(MethodTrial(method=name, status="skipped", message="Not started."))
+        elif skip_repeats and fits_one_piece(name, len(points), request):
+            trials.append(MethodTrial(method=name, status="skipped", message=_WOULD_REPEAT_MVU))
+        else:
+            try:
+                on_start(name)
+                trials.append(run_method_apart(name, points, request, limits))
+            except KeyboardInterrupt:
+                trials.append(MethodTrial(method=name, status="cancelled", message="Interrupted."))
+    return trials
 
 
 def _job(name: str, points: np.ndarray, request: Request, meter: Meter) -> tuple[Fit, tuple[str, ...]]:

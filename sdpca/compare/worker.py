@@ -1,19 +1,35 @@
-"""The child's side of an isolated job."""
+"""The child's side of isolated jobs."""
 
 import os
+import pickle
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
 LOG_NAME = "output.log"
+
+
+class JobError(Exception):
+    """Ends a job as "crashed", or as its ``ending``, with a message that says all."""
+
+    def __init__(self, message: str, ending: str = "crashed") -> None:
+        super().__init__(message)
+        self.ending = ending
+
+
+class Block(NamedTuple):
+    """How to measure a block of a job."""
+
+    programs_only: bool = False  # whether only the programs that it starts use memory
+    spent: float = 0.0  # the seconds of the work that it goes on from
+    heeds_limit: bool = True  # whether it would stop by itself, soon after the time limit
 
 
 class Meter:
@@ -21,39 +37,52 @@ class Meter:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self.seconds = 0.0  # of the last block
 
     @contextmanager
-    def measuring(self, *, programs_only: bool = False) -> Iterator[None]:
-        """Only this block is timed. With ``programs_only``, only the programs that it starts use memory."""
-        self._connection.send(("start", programs_only))
+    def measuring(self, **how: Any) -> Iterator[None]:
+        """Only the last such block is timed. The arguments are those of a `Block`."""
+        block = Block(**how)
+        self._connection.send(("start", block))
         started = perf_counter()
         yield
-        self._connection.send(("stop", perf_counter() - started))
+        self.seconds = block.spent + perf_counter() - started
+        self._connection.send(("stop", self.seconds))
 
     def note(self, progress: Any) -> None:
         """Send a record that the parent keeps, even if the job never ends."""
         self._connection.send(("note", progress))
 
 
-def serve(connection: Connection, folder: Path) -> None:
-    """Receive one job, run it and send how it ended."""
+def serve(connection: Connection, lifeline: Connection, folder: Path) -> None:
+    """Receive jobs, run them and send how each ended. The ``lifeline`` closes when the parent ends."""
     # Compiled libraries print past sys.stdout, and the parent's output may be JSON.
     with (folder / LOG_NAME).open("wb") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     # The parent removes this folder, which a killed job could not do.
     tempfile.tempdir = os.environ["JOBLIB_TEMP_FOLDER"] = str(folder)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+    while True:
+        try:
+            job = connection.recv_bytes()
+        except EOFError:
+            kill(family(psutil.Process()))
+        connection.send(_outcome(job, Meter(connection)))
+
+
+def _outcome(job: bytes, meter: Meter) -> tuple[str, Any]:
     try:
-        connection.send(("returned", connection.recv()(Meter(connection))))
+        return "returned", pickle.loads(job)(meter)
     except MemoryError:
-        connection.send(("out_of_memory", "An allocation failed."))
+        return "out_of_memory", "An allocation failed."
+    except JobError as error:
+        return error.ending, str(error)
     except Exception as error:
         # NumPy's LinAlgError, for one, derives from ValueError and is no refusal.
         if type(error) is ValueError:
-            connection.send(("refused", str(error)))
-        else:
-            connection.send(("crashed", f"{type(error).__name__}: {error}"))
+            return "refused", str(error)
+        return "crashed", f"{type(error).__name__}: {error}"
 
 
 def family(process: psutil.Process) -> list[psutil.Process]:
@@ -70,9 +99,8 @@ def kill(processes: list[psutil.Process]) -> None:
             process.kill()
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(lifeline: Connection) -> None:
     """A parent that is killed outright cannot clean up."""
-    parent = parent_process()
-    assert parent is not None
-    parent.join()
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     kill(family(psutil.Process()))

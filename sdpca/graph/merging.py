@@ -62,16 +62,34 @@ class MergedGraph:
         pulls, pushes = multipliers[self.shortest_edge], multipliers[self.longest_edge]
         return WarmStart(merged, np.maximum(pulls, 0.0) + np.minimum(pushes, 0.0))
 
+    def summed_multipliers(self, multipliers: np.ndarray) -> np.ndarray:
+        """Of the problem's edges: each takes over those of the hard edges that were merged into it."""
+        weights, problem = multipliers[self.shortest_edge], self.problem
+        is_left = (multipliers != 0) & (True if self.penalties is None else np.isinf(self.penalties))
+        is_left[self.shortest_edge] = False
+        ends = np.sort(self.problem_node[self.graph.edges[is_left]], axis=1)
+        is_pair, hard, key = (
+            ends[:, 0] < ends[:, 1],
+            np.flatnonzero(problem.term.is_hard),
+            [problem.n_nodes, 1],
+        )
+        places = np.searchsorted(problem.edges[hard] @ key, ends[is_pair] @ key)
+        np.add.at(weights, hard[places], multipliers[is_left][is_pair])
+        return weights
+
+    def graph_multipliers(self, weights: np.ndarray) -> np.ndarray:
+        """Each on the edge that sets the limit against which it acts."""
+        multipliers = np.zeros(self.n_graph_edges)
+        multipliers[np.where(weights < 0, self.longest_edge, self.shortest_edge)] = weights
+        return multipliers
+
     def expand(self, solution: Solution) -> Solution:
         """An answer to the problem, as an answer for the graph, and judged on the graph's own edges.
 
         Merging stretches no edge, but it may leave one too short.
         """
         coordinates = solution.coordinates[self.problem_node]
-        multipliers = np.zeros(self.n_graph_edges)
-        multipliers[np.where(solution.multipliers < 0, self.longest_edge, self.shortest_edge)] = (
-            solution.multipliers
-        )
+        multipliers = self.graph_multipliers(solution.multipliers)
         if self.contradiction is not None:
             history = (replace(solution.history[-1], lower_bound=-np.inf, upper_bound=-np.inf),)
             solution = replace(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from sdpca.report.numbers import finite, rounded
 from sdpca.report.quality import summarize_scores
@@ -173,3 +173,31 @@ def describe_constraints(constraints: str, max_shrink: float, penalty: float) ->
 
 def _describe_edges(run: Run, edges: Sequence[Shortcut]) -> list[dict[str, Any]]:
     return [vars(edge) | {"names": [run.name_of(node) for node in edge.nodes]} for edge in edges]
+
+
+class _Proven(Protocol):
+    @property
+    def lower_bound(self) -> float: ...
+    @property
+    def upper_bound(self) -> float: ...
+    @property
+    def gap(self) -> float: ...
+    @property
+    def certificate(self) -> str | None: ...
+
+
+def describe_bounds(found: _Proven, is_penalised: bool) -> list[str]:
+    """Of an answer that was checked, not solved."""
+    # Penalties can make the optimum negative.
+    if found.upper_bound < 0 and not is_penalised:
+        lines = ["No embedding meets the constraints."]
+    elif finite(found.lower_bound) is None or finite(found.upper_bound) is None:
+        lines = ["No gap is proven."]
+    else:
+        low, high = rounded(found.lower_bound, 7, ROUND_FLOOR), rounded(found.upper_bound, 7, ROUND_CEILING)
+        gap = rounded(found.gap, 2, ROUND_CEILING)
+        optimum = "The largest variance less penalties" if is_penalised else "The optimum"
+        lines = [f"{optimum} lies between {low} and {high}: a gap of {gap}."]
+    if found.certificate == "randomised" and found.upper_bound < float("inf"):
+        lines.append(RANDOMISED_PROOF)
+    return lines

@@ -1,23 +1,19 @@
 """A solve's state as a file.
 
-Format 1 is a bundle. Its header names the problem by ``n_nodes``, the SHA-256 of the ``edges``,
-``max_shrink`` and ``weighted_length``, the sum of each edge's length times its number from 1. A problem
-with least lengths or soft edges has such sums as ``weighted_min_length`` and ``weighted_penalty`` too.
+Format 1 is a bundle. Its header names the problem, as `sdpca.graph.identity` describes.
 
 For each stage ``k``, the number of constraints an edge has in it, ``coordinates_k`` has a row for each node,
 and ``slacks_k`` and ``multipliers_k`` have ``k`` rows with an entry for each edge. All are in the graph's own
 numbering. No bound is stored: a resumed solve proves its own.
 """
 
-import hashlib
-import math
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 from warnings import warn
 
 import numpy as np
 
+from sdpca.graph.identity import difference, identity_of
 from sdpca.graph.merging import MergedGraph
 from sdpca.io.storage.atomic import check_outputs
 from sdpca.io.storage.bundle import BundleFormat
@@ -35,18 +31,7 @@ class CheckpointFile:
         check_outputs([path])
         self._path = path
         self._merged = merged
-        graph, max_shrink, penalties = merged.graph, merged.max_shrink, merged.penalties
-        self._identity: dict[str, Any] = {
-            "n_nodes": int(graph.n_nodes),
-            "edges": hashlib.sha256(np.ascontiguousarray(graph.edges, dtype="<i8").data).hexdigest(),
-            "weighted_length": _weighted_sum(graph.lengths),
-            "max_shrink": None if max_shrink is None else float(max_shrink),
-        }
-        if graph.min_lengths is not None:
-            self._identity["weighted_min_length"] = _weighted_sum(graph.min_lengths)
-        if penalties is not None:
-            caps = np.nan_to_num(penalties, posinf=0.0) * graph.lengths**2
-            self._identity["weighted_penalty"] = _weighted_sum(caps)
+        self._identity = identity_of(merged)
         self._stages = self._read() if path.exists() else {}
         self._next_write = 0.0
         self._has_news = self._has_failed = False
@@ -89,10 +74,10 @@ class CheckpointFile:
     def _read(self) -> dict[int, Snapshot]:
         header, arrays = _FORMAT.load(self._path)
         with _FORMAT.checking(self._path):
-            difference = self._difference(header)
-        if difference:
+            other = difference(header, self._identity)
+        if other:
             raise ValueError(
-                f"{self._path}: The checkpoint is of another problem, with other {difference}. "
+                f"{self._path}: The checkpoint is of another problem, with other {other}. "
                 "Delete it, or name another file."
             )
         with _FORMAT.checking(self._path):
@@ -100,20 +85,6 @@ class CheckpointFile:
             snapshots = {n_sides: self._for_problem(arrays, n_sides) for n_sides in stages}
         # An older release merged more nodes around huge edges, and kept no state for the edges between them.
         return {n_sides: snapshot for n_sides, snapshot in snapshots.items() if _covers_all_edges(snapshot)}
-
-    def _difference(self, header: dict[str, Any]) -> str | None:
-        own = self._identity
-        if (header["n_nodes"], header["edges"]) != (own["n_nodes"], own["edges"]):
-            return "nodes or edges"
-        # Another machine may round the lengths differently.
-        if not math.isclose(header["weighted_length"], own["weighted_length"], rel_tol=1e-9):
-            return "lengths"
-        # Penalties rest on an eigenvalue, which is found to fewer digits.
-        are_alike = header["max_shrink"] == own["max_shrink"] and all(
-            math.isclose(header.get(name, 0.0), own.get(name, 0.0), rel_tol=rounding)
-            for name, rounding in [("weighted_min_length", 1e-9), ("weighted_penalty", 1e-4)]
-        )
-        return None if are_alike else "constraints"
 
     def _for_problem(self, arrays: dict[str, np.ndarray], n_sides: int) -> Snapshot:
         merged = self._merged
@@ -129,10 +100,6 @@ class CheckpointFile:
             slacks.take(merged.shortest_edge, axis=1),
             multipliers.take(merged.shortest_edge, axis=1),
         )
-
-
-def _weighted_sum(values: np.ndarray) -> float:
-    return float(np.sum(values * np.arange(1, len(values) + 1)))
 
 
 def _covers_all_edges(snapshot: Snapshot) -> bool:

@@ -96,7 +96,11 @@ def test_a_killed_parent_leaves_no_orphan(tmp_path, monkeypatch):
 )
 def test_only_a_step_begun_within_the_limit_may_end(note_at, end_at, ending, monkeypatch):
     """A limit of 10 s has 2 s of grace, and a step may be as long as the one before."""
-    messages = {1: ("start", False), 1 + note_at: ("note", "a step"), 1 + end_at: ("returned", None)}
+    messages = {
+        1: ("start", isolation.Block()),
+        1 + note_at: ("note", "a step"),
+        1 + end_at: ("returned", None),
+    }
 
     class Job:
         now = 0

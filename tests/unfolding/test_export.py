@@ -42,7 +42,7 @@ def test_csdp_solves_the_file_to_the_known_optimum(tmp_path, graph, options, poi
     ("graph", "options", "cause"),
     [
         (Graph(3, [(0, 1)], [1]), {}, "components"),
-        (Graph(1, [], []), {}, "2 to"),
+        (Graph(1, [], []), {}, "one place"),
         (TRIANGLE, {"constraints": "exact"}, "constraints"),
         (Graph(2, [(0, 1), (0, 1)], [1, 2]), {"constraints": "equality"}, "No embedding"),
     ],
