@@ -113,7 +113,7 @@ def unfold(
     file = None if checkpoint is None else CheckpointFile(Path(checkpoint), merged)
     legs = [Leg(method)]
     if solver == "auto" and not solver_options:
-        legs = plan(merged.problem, memory_limit, start is not None, file)
+        legs = plan(merged.problem, tol, memory_limit, start is not None, file)
         method = legs[0].solver
     method.check(merged.problem, warm_start is not None)
     if (needed := method.least_bytes(merged.problem)) > memory_limit:

@@ -23,6 +23,12 @@ _WIDE_SEPARATOR = 50
 # "lowrank" costs the cube of the rank, and on a surface needs 10 to 30 iterations.
 _HIGHEST_LOW_RANK = 8
 _MOST_LOW_RANK_ITERATIONS = 50
+# To a loose gap, "alm" is about twice as quick on a surface that is few hops across, or whose edges are all
+# of one length. It then needs 5 to 20 rounds. A curve has more hops than this many roots of its nodes.
+_LOOSE_GAP = 5e-4
+_FEW_HOPS = 25
+_SURFACE_HOPS = 4
+_MOST_FIRST_ROUNDS = 25
 
 # An iteration of the convex solver then costs a few seconds at most.
 _BARRIER_BYTES = 1e9
@@ -42,7 +48,7 @@ class Leg(NamedTuple):
 
 
 def plan(
-    problem: Problem, memory_limit: float, has_warm_start: bool, checkpoint: Checkpoint | None
+    problem: Problem, tol: float, memory_limit: float, has_warm_start: bool, checkpoint: Checkpoint | None
 ) -> list[Leg]:
     """The solvers to try, in order. "barrier" takes no warm start, and keeps no checkpoint."""
     low_rank, multipliers, barrier = LowRank(), MethodOfMultipliers(), Barrier()
@@ -67,7 +73,10 @@ def plan(
         and stored.coordinates.shape[1] > _HIGHEST_LOW_RANK
     ):
         return legs
-    return [Leg(low_rank, _has_outgrown_low_rank), *legs]
+    legs = [Leg(low_rank, _has_outgrown_low_rank), *legs]
+    if tol >= _LOOSE_GAP and not has_warm_start and checkpoint is None and _is_well_conditioned(problem):
+        return [Leg(multipliers, lambda history: len(history) >= _MOST_FIRST_ROUNDS), *legs]
+    return legs
 
 
 def follow(legs: Sequence[Leg], run: Run, warm_start: WarmStart | None) -> Status:
@@ -89,6 +98,15 @@ def is_surface_like(problem: Problem) -> bool:
     """Whether the graph has small separators, as curves, sheets, meshes and roads do."""
     allowed = _WIDE_SEPARATOR if problem.is_wide else _SURFACE_SEPARATOR
     return problem.level_sizes.max() ** 2 <= allowed * problem.n_nodes
+
+
+def _is_well_conditioned(problem: Problem) -> bool:
+    if problem.hops_across <= _FEW_HOPS:
+        return True
+    return (
+        problem.hops_across**2 <= _SURFACE_HOPS**2 * problem.n_nodes
+        and problem.lengths.min() == problem.lengths.max()
+    )
 
 
 def _has_outgrown_low_rank(history: Sequence[Progress]) -> bool:

@@ -10,8 +10,6 @@ from scipy.spatial.distance import cdist
 
 import sdpca
 from sdpca import Graph, Status, neighbor_graph, unfold
-from sdpca.compare.judging import judge
-from sdpca.compare.solvers import Answer, Task
 from sdpca.graph import merging
 from sdpca.graph.negligible import negligible_length
 from sdpca.graph.outliers import OutlierWarning
@@ -96,8 +94,8 @@ def test_a_bulk_that_is_merged_is_announced_and_meets_no_band(graph, named, cons
 def test_neither_verify_nor_the_judge_accepts_a_merged_bulk_under_equality():
     model = sdpca.SDPCA(n_neighbors=5).fit(filled(1e20))
     solution = model.solution_
-    answer = Answer(solution.coordinates, solution.multipliers, Status.SOLVED)
-    assert judge(Task(model.graph_, constraints="equality"), answer).status is Status.STALLED
+    judged = sdpca.judge(model.graph_, solution.coordinates, solution.multipliers, constraints="equality")
+    assert (judged.status, judged.lower_bound) == ("unsolved", -np.inf)
     model.solution_ = replace(solution, status=Status.SOLVED, lower_bound=np.sum(solution.coordinates**2))
     assert "not feasible" in sdpca.verify(model).faults[0]
 

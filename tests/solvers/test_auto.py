@@ -29,9 +29,10 @@ def wire_simplex(n_corners, n_links):
 WIRES = wire_simplex(11, 20)
 
 STRUCTURES = {
-    "curve": (lambda: CYCLE, "lowrank"),
+    "curve": (lambda: Graph.from_networkx(nx.cycle_graph(200)), "lowrank"),
     "sheet": (lambda: neighbor_graph(swiss_roll(1500)[0]), "lowrank"),
-    "mesh": (lambda: Graph.from_networkx(nx.grid_2d_graph(30, 30)), "lowrank"),
+    "mesh": (lambda: Graph.from_networkx(nx.grid_2d_graph(30, 30)), "alm"),
+    "small sheet": (lambda: neighbor_graph(swiss_roll(400)[0]), "alm"),
     "hubs": (lambda: Graph.from_networkx(nx.barabasi_albert_graph(300, 2, seed=0)), "alm"),
     "small world": (
         lambda: Graph.from_networkx(nx.connected_watts_strogatz_graph(400, 6, 0.3, seed=0)),
@@ -47,8 +48,20 @@ def test_the_structure_chooses_the_solver(make, solver):
     assert (solution.solver, solution.status) == (solver, Status.SOLVED)
 
 
+@pytest.mark.parametrize("name", ["mesh", "small sheet"])
+def test_a_tight_gap_on_any_surface_goes_to_lowrank(name):
+    solution = unfold(STRUCTURES[name][0](), tol=1e-5)
+    assert (solution.solver, solution.status) == ("lowrank", Status.SOLVED)
+
+
+def test_a_first_try_with_alm_gives_way_to_lowrank(monkeypatch):
+    monkeypatch.setattr("sdpca_solvers.auto._MOST_FIRST_ROUNDS", 2)
+    solution = unfold(STRUCTURES["small sheet"][0]())
+    assert (solution.solver, solution.status) == ("alm+lowrank", Status.SOLVED)
+
+
 def test_a_rank_that_outgrows_lowrank_is_handed_over_with_the_iterate(verified_gap):
-    solution = unfold(WIRES)
+    solution = unfold(WIRES, tol=4e-4)
     assert solution.solver == "lowrank+alm"
     assert verified_gap(WIRES, solution) <= 1e-3
     first_of_alm = 1 + next(step.iteration for step in solution.history if step.rank > 8)

@@ -79,7 +79,8 @@ def test_options_mean_what_they_do_in_a_fit(model):
     fresh = clone(model).fit(POINTS[:42])
     model = clone(model).partial_fit(POINTS[:40]).partial_fit(POINTS[40:42])
     assert_same_graph(model.graph_, fresh.graph_)
-    assert (model.solution_.status, model.solution_.solver) == ("solved", fresh.solution_.solver)
+    assert model.solution_.status == "solved"
+    assert model.solver in ("auto", model.solution_.solver)
     assert model.solution_.lower_bound == pytest.approx(fresh.solution_.lower_bound, rel=model.tol)
 
 
