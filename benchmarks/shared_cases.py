@@ -2,11 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-from measuring import Measurement, describe, judge, measure, time_calls
+from measuring import Measurement, judge, time_calls
 
 import sdpca
 from sdpca.datasets import swiss_roll
+
+_PEER_SECONDS = 3600.0
 
 
 def isomap_fit(n_points: int) -> Measurement:
@@ -26,22 +27,14 @@ def timed_unfold(graph: sdpca.Graph, options: dict[str, Any], repeats: int = 1) 
     return time_calls(lambda: sdpca.unfold(graph, **options), repeats)
 
 
-def timed_csdp(graph: sdpca.Graph, tol: float) -> Measurement:
-    from peers import solve_with_peer
-
-    solution = solve_with_peer("csdp", graph, tol)
-    return Measurement(solution.seconds, np.nan, describe(solution))
-
-
 def race_csdp(ours: Measurement, name: str, graph: sdpca.Graph, tol: float, speedup: float) -> None:
     """Judge ``ours`` by CSDP's time to the same gap."""
-    from peers import PEERS
-
-    if not PEERS["csdp"].is_installed:
-        print("CSDP skipped: the program csdp is not installed.")
+    if remedy := sdpca.available_solvers()["csdp"]:
+        print(f"CSDP skipped. {remedy}")
         return
-    peer = measure(f"CSDP, {name}", timed_csdp, graph, tol)
-    if not peer.is_solved:
+    peer = sdpca.compare_solvers(graph, "csdp", tol=tol, time_limit=_PEER_SECONDS).trial("csdp")
+    print(f"{f'CSDP, {name}':<34}{peer.seconds or 0:>9.3f} s  {peer.status}", flush=True)
+    if peer.status != "solved":
         print("    CSDP missed the tolerance, so the times are not at equal accuracy.")
         return
     ratio = peer.seconds / ours.seconds

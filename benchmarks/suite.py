@@ -1,4 +1,4 @@
-"""Run every solver on generated and real graphs, and rewrite the results that docs/comparing.md shows.
+"""Race the solvers on generated and real graphs, and rewrite the results that docs/suite.md shows.
 
     SDPCA_DATA=folder python benchmarks/suite.py
 
@@ -6,109 +6,172 @@ Use an idle machine. The real graphs are read from `instances/` beside the folde
 """
 
 import argparse
-import json
-import os
-import platform
-import re
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from statistics import geometric_mean
+from typing import NamedTuple
 
-import psutil
-from data_folder import instances_folder
-from peers import PEERS
-from suite_cases import CONTENDERS, FAMILIES
+from data_folder import instances_folder, stored_graph
+from measuring import report
 from suite_pages import write_pages
 
-from sdpca import Graph
-from sdpca.compare import Contender, Limits, Task, Trial, run_trial
-from sdpca.report.comparison import summarize_trial
+from sdpca import Comparison, Trial, available_solvers, read_comparisons
+from sdpca.compare import Limits
+from sdpca.compare.contenders import Task
+from sdpca.compare.race import Race
+from sdpca.compare.results_file import write_comparisons
+from sdpca.compare.roster import contenders_of
+from sdpca.datasets import make_instance
 
-FORMAT_VERSION = 1
 DOCS_FOLDER = Path(__file__).resolve().parent.parent / "docs" / "suite"
-# A solver that ends in one of these ways would do no better on a larger graph of the family.
-OUT_OF_REACH = ("time_limit", "timed_out", "max_iter", "out_of_memory", "refused")
+TOLS = (1e-2, 1e-3, 1e-6)
+SIZES = (100, 1000, 10_000, 100_000)
+FAMILIES = ("roll", "curved-cube", "gaussian-30", "scale-free", "uneven-density", "band", "soft-ranges")
+STORED = {
+    "real": ("pbmc", "an4_1000", "frey", "minnesota"),
+    "networks": ("polblogs", "chameleon", "power", "twitch", "facebook", "internet"),
+}
+SOLVERS = (
+    "auto",
+    "sdplr",
+    "lorads",
+    "csdp",
+    "dsdp",
+    "sdpa",
+    "lowrank",
+    "alm",
+    "barrier",
+    "barrier-cg",
+    "scs",
+    "clarabel",
+)
+# These run only on the first sizes of the families that are named, or of all.
+NARROWER = {
+    **dict.fromkeys(("lowrank", "alm"), (1000, FAMILIES)),
+    **dict.fromkeys(("barrier", "barrier-cg", "scs", "clarabel"), (1000, ("roll",))),
+}
+# Their time is set by the numbers of nodes and constraints, whatever the graph.
+DENSE = ("csdp", "dsdp", "sdpa")
+OUT_OF_REACH = ("time_limit", "timed_out", "max_iter", "out_of_memory", "refused", "skipped")
+REPEATS, LONGEST_REPEATED = 3, 2.0
 
 
-def run_family(
-    graphs: Iterable[tuple[str, Graph]], contenders: Sequence[Contender], tol: float, limits: Limits
-) -> Iterator[dict[str, Any]]:
-    """A record for each graph and contender, run or not."""
-    why_skipped: dict[str, str] = {}
-    for name, graph in graphs:
-        for contender in contenders:
-            if contender.name in why_skipped:
-                trial = Trial(solver=contender.name, status="skipped", message=why_skipped[contender.name])
-            else:
-                trial = run_trial(contender, Task(graph, tol), limits)
-            if trial.status == "cancelled":
-                raise KeyboardInterrupt
-            if trial.status in OUT_OF_REACH:
-                why_skipped[contender.name] = f"It ended as {trial.status} on the smaller graph {name}."
-            yield {"graph": name, "n_nodes": graph.n_nodes, "n_edges": len(graph.edges)} | summarize_trial(
-                trial
+class Case(NamedTuple):
+    family: str
+    title: str
+    task: Task
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """Its constraints and nodes."""
+        graph = self.task.graph
+        return len(graph.edges) * (2 if self.task.constraints == "equality" else 1), graph.n_nodes
+
+
+def cases_of(families: Sequence[str], sizes: Sequence[int]) -> Iterator[Case]:
+    for family in families:
+        if family not in STORED:
+            for instance in (make_instance(family, size) for size in sizes):
+                yield Case(family, family, Task(instance.graph, **instance.options))
+        elif instances_folder() is None:
+            print(f"The family {family} is left out: SDPCA_DATA names no folder with instances/ beside it.")
+        else:
+            for name in STORED[family]:
+                yield Case(family, name, Task(stored_graph(name if family == "real" else f"networks/{name}")))
+
+
+def is_harder(solver: str, case: Case, other: Case) -> bool:
+    """Whether a solver that could not finish the other case would do no better on this one."""
+    is_larger = all(mine >= theirs for mine, theirs in zip(case.sizes, other.sizes, strict=True))
+    return is_larger and (solver in DENSE or case.title == other.title)
+
+
+def run_solver(solver: str, cases: Sequence[Case], race_of: Callable[[Case], Race]) -> None:
+    most_nodes, families = NARROWER.get(solver, (math.inf, (*FAMILIES, *STORED)))
+    missed: list[tuple[Case, float]] = []
+    for case in sorted(cases, key=lambda case: case.sizes):
+        if case.task.graph.n_nodes > most_nodes or case.family not in families:
+            continue
+        race, tols = race_of(case), []
+        for tol in TOLS:
+            easier = next(
+                (other for other, at in missed if tol <= at and is_harder(solver, case, other)), None
             )
+            if easier is None:
+                tols.append(tol)
+            else:
+                why = f"It missed this gap on {easier.title} with {easier.task.graph.n_nodes:,} nodes."
+                race.keep(Trial(solver=solver, tol=tol, status="skipped", message=why))
+        if not tols:
+            continue
+        trials = race.run(contenders_of(solver), tols, REPEATS, longest_repeated=LONGEST_REPEATED).trials
+        if any(trial.status == "cancelled" for trial in trials):
+            raise SystemExit("Interrupted. --resume goes on from here.")
+        missed += [(case, trial.tol) for trial in trials if trial.status in OUT_OF_REACH]
+        cells = [f"{trial.status} {trial.seconds or 0:.2f} s".ljust(22) for trial in trials]
+        print(f"{solver:<11}{case.title:<15}{case.task.graph.n_nodes:>8,}  {''.join(cells)}", flush=True)
 
 
-def describe_machine() -> dict[str, Any]:
-    cpu_info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else None
-    return {
-        "processor": model[1] if model else platform.processor(),
-        "cores": os.cpu_count(),
-        "memory_bytes": psutil.virtual_memory().total,
-        "system": platform.system(),
-        "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in ("sdpca", "numpy", "scipy", "numba", "cvxpy", "scs")},
-    }
+def report_targets(comparisons: Sequence[Comparison], tol: float = 1e-3) -> None:
+    def seconds(comparison: Comparison) -> dict[str, float]:
+        solved = (each for each in comparison.trials if (each.tol, each.status) == (tol, "solved"))
+        return {trial.solver: trial.seconds or 0.0 for trial in solved}
+
+    large = [each for each in comparisons if each.n_nodes >= 500 and seconds(each)]
+    losses, ratios, censored = [], [], []
+    for comparison in large:
+        times = seconds(comparison)
+        own = times.get("auto", math.inf)
+        # "auto" is one of these two, and so ties with it within the spread of repeats.
+        slack = {name: 1.25 if name in ("lowrank", "alm") else 1.0 for name in times}
+        if faster := [name for name, time in times.items() if slack[name] * time < own]:
+            losses.append(f"{comparison.title} with {comparison.n_nodes:,} nodes, to {', '.join(faster)}")
+        if own < math.inf and "sdplr" in comparison.solvers:
+            (ratios if "sdplr" in times else censored).append(times.get("sdplr", comparison.time_limit) / own)
+    report(f"auto is fastest on {len(large) - len(losses)} of {len(large)} {losses or ''}", "all", not losses)
+    if ratios:
+        figure = (
+            f"{geometric_mean(ratios):.0f} times SDPLR's speed on the {len(ratios)} that both solve, and "
+            f"over {geometric_mean(ratios + censored):.0f} with {len(censored)} misses at the limit"
+        )
+        report(figure, "100", geometric_mean(ratios) >= 100)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tol", type=float, default=1e-2, help="the gap to prove (default: %(default)s)")
-    parser.add_argument("--time-limit", type=float, default=3.0, help="seconds a run (default: %(default)s)")
-    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
-    parser.add_argument("--solvers", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--time-limit", type=float, default=60.0, help="seconds a run (default: %(default)s)")
+    parser.add_argument("--threads", type=int, default=1, help="of every solver (default: %(default)s)")
+    parser.add_argument("--families", nargs="+", choices=[*FAMILIES, *STORED], default=[*FAMILIES, *STORED])
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
+    parser.add_argument("--solvers", nargs="+", default=SOLVERS)
     parser.add_argument("--output", type=Path, default=DOCS_FOLDER, help="a folder (default: docs/suite)")
+    parser.add_argument("--resume", action="store_true", help="keep the trials that the folder has")
     options = parser.parse_args(arguments)
 
-    left_out = {
-        name: f"The program {peer.program} is not installed."
-        for name, peer in PEERS.items()
-        if name in options.solvers and not peer.is_installed
-    }
-    if "real" in options.families and instances_folder() is None:
-        left_out["real"] = "SDPCA_DATA names no folder with instances/ beside it."
-    contenders = [CONTENDERS[name] for name in options.solvers if name not in left_out]
-    families = [name for name in options.families if name not in left_out]
-    if not (contenders and families):
-        sys.exit(" ".join(["Nothing to run.", *left_out.values()]))
+    path, limits = options.output / "results.json", Limits(options.time_limit, threads=options.threads)
     options.output.mkdir(parents=True, exist_ok=True)
+    if not options.resume:
+        path.unlink(missing_ok=True)
+    cases = list(cases_of(options.families, options.sizes))
+    race_of = cache(lambda case: Race(case.task, limits, case.title, path))
+    for solver in options.solvers:
+        if remedy := available_solvers().get(solver):
+            print(f"{solver} is left out. {remedy}")
+        else:
+            run_solver(solver, cases, race_of)
 
-    limits, runs = Limits(options.time_limit), []
-    for family in families:
-        for run in run_family(FAMILIES[family](), contenders, options.tol, limits):
-            runs.append({"family": family} | run)
-            if run["status"] != "skipped":
-                outcome = f"{run['status']:<14}{run['seconds'] or 0:6.2f} s  {run['message'] or ''}"
-                print(f"{family:<12}{run['graph']:<11}{run['solver']:<15}{outcome}", flush=True)
-
-    results = {
-        "format_version": FORMAT_VERSION,
-        "date": datetime.now(UTC).date().isoformat(),
-        "machine": describe_machine(),
-        "tol": options.tol,
-        "time_limit": limits.seconds,
-        "memory_limit_bytes": limits.memory_bytes,
-        "left_out": left_out,
-        "runs": runs,
-    }
-    (options.output / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False) + "\n")
-    write_pages(results, options.output)
-    print(f"Wrote {options.output}")
+    # In the order of the families, and without the running estimates, which are most of the bytes.
+    titles = [*FAMILIES, *STORED["real"], *STORED["networks"]]
+    comparisons = [
+        replace(each, trials=tuple(replace(trial, history=()) for trial in each.trials))
+        for each in sorted(read_comparisons(path), key=lambda each: (titles.index(each.title), each.n_nodes))
+    ]
+    write_comparisons(path, comparisons)
+    write_pages(comparisons, options.output)
+    report_targets(comparisons)
 
 
 if __name__ == "__main__":

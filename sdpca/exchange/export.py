@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -189,14 +190,16 @@ def recorded_constraints(path: Path) -> str | None:
 
 
 def _read_record(path: Path) -> _Record | None:
-    """The comment opens an SDPA file, and ends one of SDPLR."""
+    """The comment, of several lines, opens an SDPA file, and ends one of SDPLR."""
     with reading(path), path.open("rb") as stream:
         first = stream.read(_LONGEST_RECORD)
         stream.seek(max(0, stream.seek(0, os.SEEK_END) - _LONGEST_RECORD))
         _, is_found, rest = (first + b"\n" + stream.read()).partition(_TITLE.encode())
         if not is_found:
             raise ValueError("This is no problem that sdpca exported, or its comment was removed.")
-        version, _, text = rest.splitlines()[0].strip().partition(b" ")
+        opening, *lines = rest.splitlines() or [b""]
+        more = (line[1:] for line in takewhile(lambda line: line.startswith(b'"'), lines))
+        version, _, text = b" ".join([opening, *more]).strip().partition(b" ")
         if version == b"1":
             return None
         if version != str(_FORMAT_VERSION).encode():

@@ -1,15 +1,18 @@
 """A program in standard form, in the formats that outside solvers read."""
 
+import textwrap
 from typing import IO
 
 import numpy as np
 
 from sdpca_solvers.standard_form import StandardForm
 
+_COMMENT_WIDTH = 100
+
 
 def write_sparse_sdpa(stream: IO[bytes], program: StandardForm, comment: str) -> None:
     sizes = f"{len(program.right_sides)}\n2\n{program.gram_size} {-program.n_slacks}\n"
-    stream.write(f'"{comment}\n{sizes}'.encode())
+    stream.write(f"{_as_comments(comment)}{sizes}".encode())
     np.savetxt(stream, [program.right_sides], fmt="%.17g")
     for entries in program.entries():
         np.savetxt(stream, entries, fmt="%d %d %d %d %.17g")
@@ -28,7 +31,7 @@ def write_sdplr(stream: IO[bytes], program: StandardForm, comment: str) -> None:
         stream.write(f"{block // 2} {block % 2 + 1} s {len(part)}\n{''.join(part)}".encode())
     stream.write(f"{n_rows} 1 l 1\n1.0\n".encode())
     np.savetxt(stream, program.centring_vector, fmt="%.17g")
-    stream.write(f'{n_rows} 2 s 0\n"{comment}\n'.encode())
+    stream.write(f"{n_rows} 2 s 0\n{_as_comments(comment)}".encode())
 
 
 def write_sdplr_raw(stream: IO[bytes], program: StandardForm) -> None:
@@ -48,6 +51,11 @@ def write_sdplr_raw(stream: IO[bytes], program: StandardForm) -> None:
     stream.write("".join(f"{start} {start} {kind}\n" for start, kind in blocks).encode())
     np.savetxt(stream, entries[:, [1, 0]], fmt="%d")
     np.savetxt(stream, entries[:, 2], fmt="%.17g")
+
+
+def _as_comments(text: str) -> str:
+    """Short lines, since SDPA takes the rest of a long one for data."""
+    return "".join(f'"{line}\n' for line in textwrap.wrap(text, _COMMENT_WIDTH, break_on_hyphens=False))
 
 
 def _blocks_to_minimise(program: StandardForm) -> tuple[np.ndarray, np.ndarray]:

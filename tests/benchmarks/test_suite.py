@@ -1,45 +1,33 @@
-import numpy as np
-import pytest
-
-from sdpca import neighbor_graph, unfold
-from sdpca.compare import Limits, Trial
-from sdpca.datasets import trefoil
+from sdpca import Trial, read_comparisons
+from sdpca.compare import race
 
 
-@pytest.mark.parametrize("name", ["csdp", "dsdp", "sdpa"])
-def test_a_peer_proves_the_same_optimum(load, name, verified_gap):
-    peers = load("peers")
-    if not peers.PEERS[name].is_installed:
-        pytest.skip(f"{name} is not installed")
-    graph = neighbor_graph(trefoil(60)[0], 6)
-    solution = peers.solve_with_peer(name, graph, 1e-3)
+def test_what_is_out_of_reach_is_skipped_on_larger_graphs_and_a_crash_is_not(
+    load, monkeypatch, tmp_path, capsys
+):
+    def run_trials(worker, contender, task, merged, tols, on_progress):
+        for tol in tols:
+            status = {"alm": "crashed", "auto": "solved" if tol > 1e-6 else "time_limit"}[contender.name]
+            yield Trial(
+                solver=contender.name,
+                tol=tol,
+                status=status,
+                seconds=3.0,
+                times=(3.0,) * (status == "solved"),
+            )
 
-    assert verified_gap(graph, solution) <= 1e-3
-    assert solution.lower_bound == pytest.approx(unfold(graph).lower_bound, rel=2e-3)
+    monkeypatch.setattr(race, "run_trials", run_trials)
+    load("suite").main(
+        f"--families roll scale-free --sizes 20 500 --solvers auto alm --output {tmp_path}".split()
+    )
+    small, large, other, _ = read_comparisons(tmp_path / "results.json")
 
-
-def test_a_time_out_skips_larger_graphs_and_a_crash_does_not(load, monkeypatch):
-    suite, cases = load("suite"), load("suite_cases")
-    endings = {"lowrank": "crashed", "barrier": "timed_out"}
-    monkeypatch.setattr(suite, "run_trial", lambda who, *_: Trial(solver=who.name, status=endings[who.name]))
-    graphs = list(cases.FAMILIES["grid"]())[:2]
-    runs = list(suite.run_family(graphs, [cases.CONTENDERS[name] for name in endings], 1e-2, Limits(1.0)))
-
-    assert [run["status"] for run in runs] == ["crashed", "timed_out", "crashed", "skipped"]
-    assert runs[-1]["message"] == "It ended as timed_out on the smaller graph 10 × 10."
-
-
-def test_the_profile_counts_only_solved_runs(load):
-    outcomes = [
-        ("small", "a", "solved", 2.0),
-        ("small", "b", "solved", 6.0),
-        ("medium", "a", "stalled", 0.1),
-        ("medium", "b", "solved", 5.0),
-        ("large", "a", "refused", None),
-        ("large", "b", "timed_out", 9.0),
+    assert [each.trial("auto").status for each in (small, large, other)] == [
+        "time_limit",
+        "skipped",
+        "time_limit",
     ]
-    keys = ("graph", "solver", "status", "seconds")
-    runs = [dict(zip(keys, outcome, strict=True), family="roll") for outcome in outcomes]
-    ratios = load("suite_pages").time_ratios(runs)
-
-    np.testing.assert_array_equal([ratios["a"], ratios["b"]], [[1, np.inf, np.inf], [3, 1, np.inf]])
+    assert large.trial("auto").message == "It missed this gap on roll with 20 nodes."
+    assert (large.trial("auto", 1e-3).status, large.trial("alm").status) == ("solved", "crashed")
+    assert "| roll | 500 |" in (tmp_path / "results.md").read_text(encoding="utf-8")
+    assert "auto is fastest on 2 of 2" in capsys.readouterr().out

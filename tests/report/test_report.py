@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 from sdpca import intrinsic_dimension
-from sdpca.compare import Limits, Task, Trial
+from sdpca.compare import Comparison, Limits, Trial
 from sdpca.compare.fits import Fit
 from sdpca.compare.method_trials import MethodTrial
+from sdpca.compare.records import Bounds
 from sdpca.graph import Graph
 from sdpca.io import Column
 from sdpca.report import Run, render_report, summarize, verdict
-from sdpca.report.comparison import Comparison, gap_figure, render_comparison
+from sdpca.report.comparison import ComparisonView, gap_figure, render_comparison
 from sdpca.report.diagnostics import convergence_figure, edge_shrinkage, spectrum_figure
 from sdpca.report.dimension import render_dimension
 from sdpca.report.method_page import render_methods
@@ -152,29 +153,47 @@ def test_shortcuts_are_drawn_and_listed_by_name():
 
 
 def test_a_comparison_shows_every_ending_and_keeps_markup_as_text():
-    answer = {"lower_bound": 99.99999999, "upper_bound": 100.01, "gap": 1e-4, "rank": 2}
-    history = (step(0, math.inf), step(1, 200.0))
-    trials = [
-        Trial(solver="slow", status="solved", seconds=9.0, certificate="estimated", **answer),
-        Trial(solver="quick", status="solved", seconds=2.0, peak_bytes=3 * 10**8, history=history, **answer),
-        Trial(solver="broken", status="crashed", seconds=0.1, message=MARKUP),
-    ]
-    comparison = Comparison(MARKUP, None, Task(chain_run().graph), Limits(10.0), trials)
-    text = Page(render_comparison(comparison).decode()).text
-
-    assert comparison.headline == "2 of 3 solvers reached a gap of 0.001; the fastest was quick, in 2.00 s."
-    assert comparison.rows[1] == (
-        "quick",
-        "solved",
-        "2.00 s",
-        "0.30 GB",
-        "99.99999",
-        "100.01",
-        "1.00e-04",
-        "2",
+    answer = {"lower_bound": 99.99999999, "upper_bound": 100.01, "gap": 1e-4, "rank": 2, "tol": 1e-3}
+    quick = {
+        "times": (1.5, 2.0, 2.1),
+        "history": ((0.0, None), (1.0, 0.5)),
+        "judged": (Bounds(2.0, 3.0, 4.0),),
+    }
+    trials = (
+        Trial(
+            solver="slow",
+            status="stalled",
+            seconds=9.0,
+            certificate="estimated",
+            primal_seconds=4.0,
+            **answer,
+        ),
+        Trial(
+            solver="quick",
+            status="solved",
+            seconds=2.0,
+            peak_bytes=3 * 10**8,
+            primal_gap=5e-5,
+            **quick,
+            **answer,
+        ),
+        Trial(solver=MARKUP, tol=1e-3, status="crashed", seconds=0.1, message=MARKUP),
     )
-    assert {MARKUP, f"broken: {MARKUP}", "slow: The upper bound is estimated, not proven."} <= set(text)
-    assert [trace["y"] for trace in gap_figure(comparison).traces[1:]] == [[1e-4], [0.5], [1e-4]]
+    view = ComparisonView(Comparison(title=MARKUP, n_nodes=4, n_edges=3, time_limit=10.0, trials=trials))
+    text = Page(render_comparison(view).decode()).text
+
+    assert view.headlines == [
+        "1 of 3 solvers reached a gap of 0.001; the fastest was quick, in 2.00 ± 0.30 s."
+    ]
+    assert (
+        " | ".join(view.table[2])
+        == "quick | solved | 2.00 ± 0.30 s | 0.30 GB | 99.99999 | 100.01 | 1.00e-04 | 5.00e-05 | 2"
+    )
+    assert {MARKUP, f"{MARKUP}: {MARKUP}", "slow: The upper bound is estimated, not proven."} <= set(text)
+    assert any(
+        line.startswith("slow: Its embedding was within 0.001 of the optimum after 4 s") for line in text
+    )
+    assert [trace["y"] for trace in gap_figure(view.comparison).traces[1:]] == [[0.5], [0.25]]
 
 
 def test_coincident_points_have_a_report():

@@ -6,6 +6,7 @@ One edge that is 1% too long costs scaled coordinates 2% of their variance, and 
 
 import numpy as np
 
+from sdpca_solvers.certificate.dual_recovery import reinforced
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.clock import Clock
 from sdpca_solvers.feasibility import restore_feasibility
@@ -81,18 +82,19 @@ def _pull_edges_in(
 
 
 def _raise_weights(run: Run, weights: np.ndarray, tol: float) -> None:
-    """By less and less, while that gains."""
-    problem = run.problem
-    weights = weights if problem.term.has_floor else np.maximum(weights, 0.0)
-    even = abs(problem.term.dual_cost(problem.term.capped(weights))) / (
-        problem.lengths * problem.lengths.sum()
-    )
-    gap = relative_gap(run.embedding.objective, run.upper_bound)
+    """By less and less, while that gains. Half goes to all edges, and half to those of loosely held nodes."""
+    problem, term, objective = run.problem, run.problem.term, run.embedding.objective
+    weights = term.capped(weights if term.has_floor else np.maximum(weights, 0.0))
+    cost = abs(term.dual_cost(weights))
+    if cost and objective and not term.is_soft:
+        weights, cost = weights * (objective / cost), objective
+    even = cost / (problem.lengths * problem.lengths.sum())
+    gap = relative_gap(objective, run.upper_bound)
     rise, has_gained = min(gap, _STEP * _LARGEST_RISE), False
     while gap > tol and not run.verdict and (rise := rise / _STEP) > _FINER * tol:
         before = run.upper_bound
-        run.offer_weights(weights + rise * even)
+        run.offer_weights(reinforced(problem, weights, rise / 2 * cost) + rise / 2 * even)
         run.certify(rise / _STEP**2)
-        if run.upper_bound >= before and (has_gained or rise < gap / _STEP**3):
+        if run.upper_bound >= before and (has_gained or rise < min(gap, 1.0) / _STEP**3):
             return
         has_gained = run.upper_bound < before
