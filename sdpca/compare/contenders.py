@@ -4,7 +4,9 @@ import inspect
 import pkgutil
 import runpy
 import sys
+import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -62,6 +64,10 @@ class Contender(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def source(self) -> str:
+        """What runs under the name. Stored trials are its own only if this is the same."""
+
     def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer: ...
 
 
@@ -72,6 +78,10 @@ class OwnSolver:
     name: str
     solver: str | type[Solver]
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def source(self) -> str:
+        return _with_options(getattr(self.solver, "name", self.solver), self.options)
 
     def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer:
         solver = self.solver if isinstance(self.solver, str) else self.solver.name
@@ -86,11 +96,15 @@ class OwnSolver:
         return Answer(solution.coordinates, solution.multipliers, solution.status)
 
 
-def _rehearse(settings: dict[str, Any]) -> None:
-    """Import and compile on a small graph, before the clock starts."""
+def _small_graph() -> Graph:
     points = np.random.default_rng(0).random((_REHEARSAL_NODES, 3))
     edges = np.array([(i, i + step) for step in (1, 2, 3) for i in range(_REHEARSAL_NODES - step)])
-    graph = Graph(_REHEARSAL_NODES, edges, np.linalg.norm(np.subtract(*points[edges.T]), axis=1))
+    return Graph(_REHEARSAL_NODES, edges, np.linalg.norm(np.subtract(*points[edges.T]), axis=1))
+
+
+def _rehearse(settings: dict[str, Any]) -> None:
+    """Import and compile on a small graph, before the clock starts."""
+    graph = _small_graph()
     options = dict(settings["solver_options"])
     solvers = (
         ["auto", "lowrank", "alm"] if settings["solver"] == "auto" and not options else [settings["solver"]]
@@ -117,6 +131,21 @@ class UserSolver:
     function: Callable[..., Any] | str
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def source(self) -> str:
+        """With a checksum of the code, where that is at hand."""
+        function, code = self.function, b""
+        if isinstance(function, str):
+            place, path = function, Path(function.rpartition(":")[0])
+            code = path.read_bytes() if path.suffix == ".py" else code
+        else:
+            inner = getattr(function, "func", function)
+            place = getattr(inner, "__qualname__", type(inner).__name__)
+            with suppress(OSError, TypeError):
+                code = inspect.getsource(inner).encode()
+        options = {**getattr(function, "keywords", {}), **self.options}
+        return _with_options(f"{place} {zlib.crc32(code):08x}" if code else place, options)
+
     def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer:
         try:
             function = _load(self.function) if isinstance(self.function, str) else self.function
@@ -126,16 +155,27 @@ class UserSolver:
                 )
             offered = {name: value for name, value in vars(task).items() if name != "graph"}
             arguments = _taken_by(function, offered | {"time_limit": time_limit}) | dict(self.options)
+            if self.name not in _REHEARSED:
+                _REHEARSED.add(self.name)
+                # Under the limits, in case it hangs. It need not suit any graph but the task's.
+                with meter.measuring(), suppress(Exception):
+                    function(_small_graph(), **arguments)
             with meter.measuring():
                 result = function(task.graph, **arguments)
+                # Lazy arrays do their work only now.
+                parts = [None if part is None else np.asanyarray(part) for part in _parts_of(result)]
         except NotImplementedError as error:
             raise JobError(str(error) or "It does not take this problem.", "refused") from error
         except ValueError as error:
             raise JobError(f"{type(error).__name__}: {error}") from error
         try:
-            return Answer(*checked_answer(task.graph, *_parts_of(result)), _reason_of(result))
+            return Answer(*checked_answer(task.graph, *parts), _reason_of(result))
         except (TypeError, ValueError) as error:
             raise JobError(str(error), "no_answer") from error
+
+
+def _with_options(name: object, options: Mapping[str, Any]) -> str:
+    return " ".join([str(name), *(f"{option}={value}" for option, value in options.items())])
 
 
 def _is_solver_class(thing: object) -> bool:
@@ -175,7 +215,7 @@ def _parts_of(result: Any) -> list[Any]:
     else:
         parts = [result, None, None]
     if all(part is None for part in parts):
-        raise ValueError("It returned no coordinates, multipliers or Gram matrix.")
+        raise JobError("It returned no coordinates, multipliers or Gram matrix.", "no_answer")
     return parts
 
 

@@ -49,7 +49,7 @@ class Program(ABC):
     """``accuracy`` is the tolerance of its last run, in its own terms. Each sequel asks for a tighter one."""
 
     commands: ClassVar[tuple[str, ...]]
-    source: ClassVar[str]
+    remedy: ClassVar[str]
     tightening: ClassVar[float] = 10.0
     heeds_limit: ClassVar[bool] = False
 
@@ -64,13 +64,17 @@ class Program(ABC):
         )
         return found and str(Path(found).absolute())
 
+    @property
+    def source(self) -> str:
+        return str(self.path or self.commands[0])
+
     def describe_absence(self) -> str:
         absent = (
             f"{self.path} is no program"
             if self.path
             else f"The program {self.commands[0]} is not on the PATH"
         )
-        return f"{absent}: {self.source}."
+        return f"{absent}: {self.remedy}."
 
     def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer:
         merged = task.merged()
@@ -163,7 +167,7 @@ class InteriorPointProgram(Program):
 
 class Csdp(InteriorPointProgram):
     commands = ("csdp",)
-    source = "install the package coinor-csdp of Debian or Ubuntu, or build github.com/coin-or/Csdp"
+    remedy = "install the package coinor-csdp of Debian or Ubuntu, or build github.com/coin-or/Csdp"
 
     def formulate(self, problem: Problem) -> StandardForm:
         return replace(super().formulate(problem), scaling=radius_scaling(problem))
@@ -179,7 +183,7 @@ class Csdp(InteriorPointProgram):
 
 class Dsdp(InteriorPointProgram):
     commands = ("dsdp5",)
-    source = "install the package dsdp of Debian or Ubuntu"
+    remedy = "install the package dsdp of Debian or Ubuntu"
 
     def run(self, call: _Call, program: StandardForm, task: Task, time_limit: float) -> Self:
         # Its default bound on the multipliers must stay: without it they diverge, and it reports success.
@@ -189,7 +193,7 @@ class Dsdp(InteriorPointProgram):
 
 class Sdpa(InteriorPointProgram):
     commands = ("sdpa",)
-    source = "install the package sdpa of Debian or Ubuntu"
+    remedy = "install the package sdpa of Debian or Ubuntu"
 
     def run(self, call: _Call, program: StandardForm, task: Task, time_limit: float) -> Self:
         # By default it prints four digits, which ruins the answer, and gives up on objectives above 1e5.
@@ -227,6 +231,10 @@ class LowRankProgram(Program):
         if self.rank is not None:
             as_count("rank", self.rank)
 
+    @property
+    def source(self) -> str:
+        return super().source + (f" rank={self.rank}" if self.rank else "")
+
     def suited_to(self, rank_of_optimum: int | None) -> Self:
         if self.rank or not rank_of_optimum:
             return self
@@ -241,7 +249,7 @@ class Sdplr(LowRankProgram):
     """
 
     commands = ("sdplr",)
-    source = "build github.com/sburer/sdplr"
+    remedy = "build github.com/sburer/sdplr"
     tightening = 3.0
 
     spent: float = 0.0
@@ -286,7 +294,7 @@ class Sdplr(LowRankProgram):
 
 class Lorads(LowRankProgram):
     commands = ("lorads", "LoRADS", "LoRADS_v_2_0_1-alpha")
-    source = "build github.com/COPT-Public/LoRADS, with the change that sdpca's guide to comparing describes"
+    remedy = "build github.com/COPT-Public/LoRADS, with the change that sdpca's guide to comparing describes"
     tightening = 5.0
 
     def formulate(self, problem: Problem) -> StandardForm:
@@ -310,7 +318,7 @@ class Lorads(LowRankProgram):
     def failure(self, folder: Path) -> JobError:
         if (folder / _ANSWER).exists():
             return super().failure(folder)
-        return JobError(f"As published, LoRADS writes no answer to judge: {self.source}.", "no_answer")
+        return JobError(f"As published, LoRADS writes no answer to judge: {self.remedy}.", "no_answer")
 
 
 PROGRAMS: dict[str, Program] = {

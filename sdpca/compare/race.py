@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -33,9 +34,9 @@ from sdpca.unfolding.options import (
 )
 from sdpca_solvers import Progress, Status
 
-# As a share of the tightest gap.
-_REFERENCE_GAP = 0.1
-_NOT_RUN = ("missing", "cancelled", "skipped")
+# The reference solve goes to this share of the tightest gap, unless that is tight already.
+_REFERENCE_GAP, _TIGHT_GAP = 0.1, 1e-6
+_MORE_MEMORY = 1.1
 
 
 def compare_solvers(
@@ -110,21 +111,19 @@ def compare_solvers(
     limits = Limits(float(time_limit), threads=count_cores(n_jobs))
     limits = limits if memory_limit is None else replace(limits, memory_bytes=float(memory_limit))
     task = Task(graph, float(min(tols)), constraints, float(max_shrink), int(random_state), float(penalty))
-    race = Race(
-        task, limits, str(title), None if results is None else Path(results), memory_limit is not None
-    )
+    race = Race(task, limits, str(title), None if results is None else Path(results))
     return race.run(contenders, sorted(set(map(float, tols)), reverse=True), repeats, callback)
 
 
 class Race:
     """The trials of one problem under one set of limits, kept in step with a results file."""
 
-    def __init__(
-        self, task: Task, limits: Limits, title: str, path: Path | None = None, is_memory_fixed: bool = False
-    ) -> None:
-        self._task, self._limits, self._path, self._is_memory_fixed = task, limits, path, is_memory_fixed
+    def __init__(self, task: Task, limits: Limits, title: str, path: Path | None = None) -> None:
+        self._task, self._limits, self._path = task, limits, path
         # A graph that no solver could take is bad input, not a refusal by each.
         self._merged = task.merged()
+        self._reference_tol = math.inf
+        self._fresh: set[tuple[str, float]] = set()
         self.record = Comparison(
             title=title,
             n_nodes=task.graph.n_nodes,
@@ -133,7 +132,6 @@ class Race:
             max_shrink=task.max_shrink if task.constraints == "equality" else None,
             penalty=task.penalty if task.constraints == "soft" else None,
             time_limit=limits.seconds,
-            memory_limit=limits.memory_bytes,
             threads=limits.threads,
             random_state=task.random_state,
             date=datetime.now(UTC).date().isoformat(),
@@ -141,7 +139,8 @@ class Race:
             problem=identity_of(self._merged),
         )
         check_outputs([path] if path else [])
-        self.record = replace(next(filter(self._is_this, self._stored()), self.record), title=title)
+        stored = next(filter(self._is_this, self._stored()), self.record)
+        self.record = replace(stored, title=title, memory_limit=limits.memory_bytes)
 
     def run(
         self,
@@ -152,48 +151,52 @@ class Race:
         longest_repeated: float = math.inf,
     ) -> Comparison:
         """One after another, so that each has the machine. Ctrl-C cancels one and skips the rest."""
-        names, unfinished, is_cancelled = [], {}, False
+        trials: list[Trial] = []
+        is_cancelled = False
         for contender in contenders:
-            names.append(contender.name)
-            ending = ("skipped", "Not started.")
+            status, message = "skipped", "Not started."
             if isinstance(contender, Missing):
-                ending = ("missing", contender.remedy)
+                status, message = "missing", contender.remedy
             elif not is_cancelled:
                 try:
                     self._run_one(contender, tols, repeats, callback or (lambda *_: None), longest_repeated)
-                    continue
                 except KeyboardInterrupt:
-                    ending, is_cancelled = ("cancelled", "Interrupted."), True
+                    status, message, is_cancelled = "cancelled", "Interrupted.", True
             for tol in tols:
-                if ending[0] == "cancelled" or not self.found(contender.name, tol):
-                    trial = Trial(solver=contender.name, tol=tol, status=ending[0], message=ending[1])
-                    unfinished[contender.name, tol] = self._unfinished(trial, repeats)
-        trials = (
-            unfinished.get((name, tol)) or self.record.trial(name, tol) for name in names for tol in tols
-        )
-        return replace(self.record, trials=tuple(trials))
+                trial = self._found(contender, tol)
+                if trial is None:
+                    trial = Trial(solver=contender.name, tol=tol, status=status, message=message)
+                elif status == "cancelled" and trial.status == "solved" and len(trial.times) < repeats:
+                    trial = replace(trial, status=status, message=message)
+                trials.append(trial)
+        return self._with_trials(trials)
 
-    def found(self, name: str, tol: float) -> Trial | None:
-        """The trial, if it has been run."""
-        is_it = (each for each in self.record.trials if (each.solver, each.tol) == (name, tol))
-        return next((each for each in is_it if each.status not in _NOT_RUN), None)
-
-    def keep(self, trial: Trial, is_reference: bool = False) -> None:
-        """With ``is_reference``, its rank is taken for the optimum's if no tighter answer is known."""
-        record = self.record
-        trials = {(each.solver, each.tol): each for each in (*record.trials, trial)}
+    def keep(self, trial: Trial) -> None:
         if trial.upper_bound is not None and trial.certificate != "estimated":
-            if is_reference and (record.rank is None or trial.upper_bound < record.upper_bound):
-                record = replace(record, rank=trial.rank)
-            record = replace(record, upper_bound=min(record.upper_bound, trial.upper_bound))
-        standing = (record.upper_bound, record.time_limit)
-        self.record = replace(
-            record, trials=tuple(replace(each, **each.primal_standing(*standing)) for each in trials.values())
+            self.record = replace(self.record, upper_bound=min(self.record.upper_bound, trial.upper_bound))
+        self.record = self._with_trials(
+            {(each.solver, each.tol): each for each in (*self.record.trials, trial)}.values()
         )
         if self._path:
             stored = self._stored()
             place = next((place for place, each in enumerate(stored) if self._is_this(each)), len(stored))
             write_comparisons(self._path, [*stored[:place], self.record, *stored[place + 1 :]])
+
+    def _with_trials(self, trials: Iterable[Trial]) -> Comparison:
+        standing = (self.record.upper_bound, self.record.time_limit)
+        return replace(
+            self.record, trials=tuple(replace(each, **each.primal_standing(*standing)) for each in trials)
+        )
+
+    def _found(self, contender: Contender, tol: float) -> Trial | None:
+        """The stored trial, unless other code ran under its name, or this memory limit would change it."""
+        for trial in self.record.trials:
+            if (trial.solver, trial.source, trial.tol) == (contender.name, contender.source, tol):
+                peak, limit = trial.peak_bytes or 0, self._limits.memory_bytes
+                # Free memory, and so the default limit, varies a little.
+                ends_alike = limit < _MORE_MEMORY * peak if trial.status == "out_of_memory" else peak <= limit
+                return trial if ends_alike or (trial.solver, tol) in self._fresh else None
+        return None
 
     def _run_one(
         self,
@@ -203,10 +206,8 @@ class Race:
         callback: Callable[[str, Progress | None], object],
         longest_repeated: float,
     ) -> None:
-        name, is_own = contender.name, isinstance(contender, OwnSolver)
-
         def is_due(tol: float, repeat: int) -> bool:
-            if (trial := self.found(name, tol)) is None:
+            if (trial := self._found(contender, tol)) is None:
                 return repeat == 0
             return (
                 trial.status == "solved" and len(trial.times) == repeat and trial.times[0] <= longest_repeated
@@ -216,51 +217,52 @@ class Race:
             for repeat in range(repeats):
                 if not (due := [tol for tol in tols if is_due(tol, repeat)]):
                     continue
-                callback(name, None)
-                if not is_own:
+                callback(contender.name, None)
+                if not isinstance(contender, OwnSolver):
                     self._solve_for_reference(min(tols))
-                if isinstance(contender, LowRankProgram):
-                    contender = contender.suited_to(self.record.rank)
+                runner = (
+                    contender.suited_to(self.record.rank)
+                    if isinstance(contender, LowRankProgram)
+                    else contender
+                )
                 task = replace(self._task, random_state=self._task.random_state + repeat)
                 for trial in run_trials(
-                    worker, contender, task, self._merged, due, lambda step: callback(name, step)
+                    worker, runner, task, self._merged, due, partial(callback, contender.name)
                 ):
                     if trial.status == "cancelled":
                         raise KeyboardInterrupt
-                    earlier = self.found(name, trial.tol)
-                    is_reference = is_own and trial.status == "solved"
-                    self.keep(with_repeat(earlier, trial) if earlier else trial, is_reference)
+                    earlier, trial = (
+                        self._found(contender, trial.tol),
+                        replace(trial, source=contender.source),
+                    )
+                    self._fresh.add((contender.name, trial.tol))
+                    self.keep(with_repeat(earlier, trial) if earlier else trial)
 
     def _solve_for_reference(self, tol: float) -> None:
         """Untimed. It gives a bound to hold embeddings against, and a rank for the solvers that need one."""
-        if self.record.rank is not None:
+        tol = max(_REFERENCE_GAP * tol, min(tol, _TIGHT_GAP))
+        if self._reference_tol <= tol:
             return
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            solution = unfold(
-                **vars(replace(self._task, tol=_REFERENCE_GAP * tol)), time_limit=self._limits.seconds
-            )
-        if solution.status is Status.CANCELLED:
-            raise KeyboardInterrupt
-        proven = math.inf if solution.certificate == "estimated" else solution.upper_bound
-        upper_bound = min(self.record.upper_bound, proven)
-        self.record = replace(self.record, upper_bound=upper_bound, rank=notable_rank(solution, tol))
-
-    def _unfinished(self, trial: Trial, repeats: int) -> Trial:
-        """A cancelled solver keeps the gaps that it had finished."""
-        done = self.found(trial.solver, trial.tol)
-        if done is None:
-            return trial
-        is_whole = done.status != "solved" or len(done.times) >= repeats
-        return done if is_whole else replace(done, status=trial.status, message=trial.message)
+        is_as_good = (
+            each for each in self.record.trials if each.source == "auto" and each.tol <= tol and each.rank
+        )
+        if own := next(is_as_good, None):
+            self.record = replace(self.record, rank=own.rank)
+        else:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                solution = unfold(**vars(replace(self._task, tol=tol)), time_limit=self._limits.seconds)
+            if solution.status is Status.CANCELLED:
+                raise KeyboardInterrupt
+            proven = math.inf if solution.certificate == "estimated" else solution.upper_bound
+            upper_bound = min(self.record.upper_bound, proven)
+            self.record = replace(self.record, upper_bound=upper_bound, rank=notable_rank(solution, tol))
+        self._reference_tol = tol
 
     def _stored(self) -> list[Comparison]:
         return read_comparisons(self._path) if self._path and self._path.exists() else []
 
     def _is_this(self, other: Comparison) -> bool:
-        own = self.record
-        settings = ["constraints", "time_limit", "threads", "random_state"] + [
-            "memory_limit"
-        ] * self._is_memory_fixed
+        own, settings = self.record, ("constraints", "time_limit", "threads", "random_state")
         # The memory that a system reports changes from one start to the next.
         machines = [{**each.machine, "memory_bytes": None} for each in (own, other)]
         return (

@@ -34,6 +34,8 @@ class Trial:
     ----------
     status : str
         "solved" only if every repeat proved ``tol`` within the time limit. ``message`` may say more.
+    source : str or None
+        What ran under the name: its options, and a checksum of a function's code.
     seconds : float or None
         The median of the ``times`` if it is solved, or else the time of the repeat that failed.
     times : tuple of float
@@ -52,6 +54,7 @@ class Trial:
     tol: float
     status: str
     message: str | None = None
+    source: str | None = field(default=None, repr=False)
     seconds: float | None = None
     times: tuple[float, ...] = ()
     peak_bytes: int | None = None
@@ -90,7 +93,7 @@ class Comparison:
     upper_bound : float
         The best that is proven, by a solver or by the reference solve.
     rank : int or None
-        Of the best embedding that sdpca found.
+        Of sdpca's reference solve, which runs if an outside solver does.
     threads : int or None
         That each solver was allowed.
     machine : mapping

@@ -34,6 +34,7 @@ class Missing:
 
     name: str
     remedy: str
+    source: str = ""
 
     def answer(self, task: Task, time_limit: float, meter: Meter) -> Answer:
         raise ValueError(self.remedy)
@@ -55,8 +56,9 @@ def contenders_of(solvers: Entry | Iterable[Entry] | Mapping[str, Entry]) -> lis
     else:
         contenders = []
         for entry in (each for group in solvers for each in _members(group)):
-            contender, taken = _contender(entry), {each.name for each in contenders}
-            if not isinstance(entry, str) or contender.name not in taken:
+            contender, known = _contender(entry), {(each.name, each.source) for each in contenders}
+            taken = {name for name, _ in known}
+            if not isinstance(entry, str) or (contender.name, contender.source) not in known:
                 names = [contender.name, *(f"{contender.name} #{n + 2}" for n in range(len(taken)))]
                 contenders.append(_renamed(contender, next(name for name in names if name not in taken)))
     if not contenders:
@@ -110,16 +112,17 @@ def _named(text: str, options: Mapping[str, Any]) -> Contender:
     if name in PROGRAMS:
         return _program(PROGRAMS[name], options)
     if ":" in text:
-        place, _, function = text.rpartition(":")
+        place = text.rpartition(":")[0]
         if place.endswith(".py") and not Path(place).is_file():
             raise ValueError(f"{place}: There is no such file.")
-        return UserSolver(function, text, options)
+        return UserSolver(text, text, options)
     if name in (points := _entry_points()):
         return UserSolver(name, points[name], options)
     if name in _cvxpy_solvers():
         inner_solver, is_installed = _cvxpy_solvers()[name]
         if is_installed:
-            make_solver("cvxpy", options)
+            if options:
+                raise ValueError(f"The solver {name!r} has no options.")
             return OwnSolver(name, "cvxpy", {"inner_solver": inner_solver})
         remedy = _CVXPY_PACKAGES.get(inner_solver, "see CVXPY's guide to installing solvers")
         return Missing(name, f"CVXPY does not find {inner_solver}: {remedy}.")

@@ -122,9 +122,10 @@ def write_sdplr_start(
 ) -> None:
     """A random start like its own, as an answer file. Only so can SDPLR be told a rank and a penalty."""
     n_rows, size = len(program.right_sides), program.gram_size
-    most = min(int(np.sqrt(2 * n_rows)) + 1, size)
+    # It must be the largest rank that SDPLR works out, which may pass the size.
+    most = int(np.sqrt(2 * n_rows)) + 1
     stream.write(f"dual variable {n_rows}\n".encode() + b"0\n" * n_rows)
-    rank = min(rank or most, most)
+    rank = min(rank or most, most, size)
     blocks = {f"1 s {size} {most} {rank}": size * rank, f"2 d {program.n_slacks} 1 1": program.n_slacks}
     for block, n_numbers in blocks.items():
         stream.write(f"primal variable {block}\n".encode())

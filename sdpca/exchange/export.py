@@ -33,7 +33,7 @@ _CENTRINGS: dict[str, Centring] = {
     "plain": "grounded",
 }
 _TITLE = "Maximum Variance Unfolding, sdpca export format"
-# Format 1 is the plain form, which records nothing. Format 2 has a JSON object after its number.
+# A JSON object follows the number. Format 1 is the plain form, which has at most its constraints there.
 _FORMAT_VERSION = 2
 _LONGEST_RECORD = 1000
 _SAFE_RADII = (1e-2, 1e3)
@@ -43,7 +43,7 @@ class _Record(NamedTuple):
     centring: Centring
     scaling: Scaling
     posing: dict[str, Any]
-    problem: dict[str, Any]
+    problem: dict[str, Any] | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -99,6 +99,7 @@ def export_problem(
     merged = posed_for_export(graph, **posing)
     if form == "plain":
         program, comment = StandardForm(merged.problem, "grounded"), f"{_TITLE} 1"
+        comment += "" if constraints == "inequality" else " " + json.dumps({"posing": posing}, default=float)
         _warn_of_scale(merged.problem)
     else:
         program = StandardForm(merged.problem, _CENTRINGS[form], balanced_scaling(merged.problem))
@@ -176,7 +177,7 @@ def exported_program(
                 f"{path}: It was exported with {name}={record.posing.get(name)!r}, not {value!r}."
             )
     merged = posed_for_export(graph, **record.posing)
-    if other := difference(record.problem, identity_of(merged)):
+    if other := record.problem and difference(record.problem, identity_of(merged)):
         raise ValueError(
             f"{path}: It is the export of a graph with other {other}. Give the same input and options."
         )
@@ -184,7 +185,7 @@ def exported_program(
 
 
 def recorded_constraints(path: Path) -> str | None:
-    """The ``constraints`` of an export, unless it is in the plain form."""
+    """The ``constraints`` of an export, if it records them."""
     record = _read_record(path)
     return None if record is None else record.posing["constraints"]
 
@@ -200,13 +201,15 @@ def _read_record(path: Path) -> _Record | None:
         opening, *lines = rest.splitlines() or [b""]
         more = (line[1:] for line in takewhile(lambda line: line.startswith(b'"'), lines))
         version, _, text = b" ".join([opening, *more]).strip().partition(b" ")
-        if version == b"1":
-            return None
-        if version != str(_FORMAT_VERSION).encode():
+        if version not in (b"1", b"%d" % _FORMAT_VERSION):
             raise ValueError(f"The export is in format {version.decode(errors='replace')}. Upgrade sdpca.")
+        if not text and version == b"1":
+            return None
         try:
             record = json.loads(text)
             check_constraints(**record["posing"])
+            if version == b"1":
+                return _Record("grounded", Scaling(), record["posing"], None)
             check_choice("form", record["form"], list(_CENTRINGS))
             scaling = Scaling(**{name: float(value) for name, value in record["scaling"].items()})
             difference(record["problem"], record["problem"])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,7 +129,14 @@ def judge(
         raise ValueError("Give either an answer file, or any of coordinates, a Gram matrix and multipliers.")
     if answer is not None:
         merged, program = exported_program(graph, None if problem is None else Path(problem), posing, given)
-        return judge_answer(merged, *read_answer(Path(answer), program, merged), tol, certificate)
+        found = judge_answer(merged, *read_answer(Path(answer), program, merged), tol, certificate)
+        if problem is None and found.status == "unsolved":
+            warn(
+                f"The answer is taken for one to the plain form, under {posing['constraints']} "
+                "constraints. If it is not, name the problem file too.",
+                stacklevel=2,
+            )
+        return found
     if problem is not None:
         raise ValueError("A problem file is for an answer file. Arrays are in the graph's own units.")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sdpca_solvers.standard_form import StandardForm
 
-_COMMENT_WIDTH = 100
+_COMMENT_WIDTH = 200
 
 
 def write_sparse_sdpa(stream: IO[bytes], program: StandardForm, comment: str) -> None:

@@ -92,7 +92,12 @@ class Standings:
         for problem, *trials in zip(self.problems, *(self.trials(each, tol) for each in scores), strict=True):
             if any(trials):
                 rows.append(
-                    [problem.title, f"{problem.n_nodes:,}", f"{problem.n_edges:,}", *map(_cell, trials)]
+                    [
+                        self._title(problem),
+                        f"{problem.n_nodes:,}",
+                        f"{problem.n_edges:,}",
+                        *map(_cell, trials),
+                    ]
                 )
         ratios = [
             f"{each.ratio:,.{1 if each.ratio >= 1 else 3}f} on {each.n_shared}" if each.ratio else "-"
@@ -122,6 +127,18 @@ class Standings:
             )
             for column, factors in steps.items()
         }
+
+    def _title(self, problem: Comparison) -> str:
+        """With a number, and its constraints, if another has the same title and size."""
+        alike = [
+            each for each in self.problems if (each.title, each.n_nodes) == (problem.title, problem.n_nodes)
+        ]
+        if len(alike) == 1:
+            return problem.title
+        constraints = " ".join(
+            str(part) for part in (problem.constraints, problem.max_shrink, problem.penalty) if part
+        )
+        return f"{problem.title} #{alike.index(problem) + 1} ({constraints})"
 
     def _row_of(self, comparison: Comparison) -> int:
         for row, other in enumerate(self.problems):

@@ -73,7 +73,7 @@ def test_a_user_s_file_is_raced_and_its_results_set_side_by_side(run):
     assert "Aim" in run(f"{command} --report c.html")
     text = run("results a.json b.json --report r.html")
     assert (
-        "Solve (a)" in text
+        "Mine.py:Solve (a)" in text
         and "b: Abacus, 1 thread" in text
         and "Abacus" in Path("r.html").read_text("utf-8")
     )

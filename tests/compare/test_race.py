@@ -7,13 +7,19 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from sdpca import Graph, available_solvers, compare_solvers, read_comparisons, unfold
+from sdpca import Graph, Trial, available_solvers, compare_solvers, read_comparisons, unfold
+from sdpca.compare import race
+from sdpca.compare.contenders import Task
 from sdpca.compare.roster import contenders_of
+from sdpca.compare.worker import JobError, Meter
 from sdpca.datasets import make_instance
+from sdpca.unfolding.registry import SOLVERS
+from sdpca_solvers.lowrank import LowRank
 
 CHAIN = Graph(3, [(0, 1), (1, 2)], [1, 1])
 STRAIGHT, BENT = [[0.0, 0], [1, 0], [2, 0]], [[1.0, 0], [0, 0], [0, 1]]
@@ -60,18 +66,47 @@ def test_a_solver_that_lies_crashes_or_hangs_is_judged_truly_and_keeps_its_row()
     ],
 )
 def test_what_is_no_answer_is_named(function, ending, cause):
-    from sdpca.compare.contenders import Task
-    from sdpca.compare.worker import JobError, Meter
-
-    class Nowhere:
-        send = staticmethod(lambda message: None)
-
     with pytest.raises(JobError, match=cause) as caught:
-        contenders_of(function)[0].answer(Task(CHAIN), 1.0, Meter(Nowhere()))
+        contenders_of(function)[0].answer(Task(CHAIN), 1.0, Meter(SimpleNamespace(send=lambda message: None)))
     assert caught.value.ending == ending
 
 
-def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path):
+def test_a_function_is_warmed_up_and_a_lazy_answer_is_worked_out_on_the_clock():
+    class Lazy:
+        def __array__(self, dtype=None, copy=None):
+            events.append("worked out")
+            return np.array(STRAIGHT)
+
+    def solve(graph):
+        events.append(graph is CHAIN)
+        return Lazy()
+
+    events = []
+    meter = Meter(SimpleNamespace(send=lambda message: events.append(message[0])))
+    contenders_of(solve)[0].answer(Task(CHAIN), 1.0, meter)
+    assert events == ["start", False, "stop", "start", True, "worked out", "stop"]
+
+
+def test_a_stored_trial_serves_only_the_same_problem_code_and_memory(tmp_path, monkeypatch):
+    def run_trials(worker, contender, task, merged, tols, on_progress):
+        status = "out_of_memory" if worker.limits.memory_bytes < 1e8 else "stalled"
+        yield Trial(solver=contender.name, tol=tols[0], status=status, peak_bytes=10**8)
+
+    def is_run(lengths=(1, 3, 1), **options):
+        graph, started = Graph(4, [(0, 1), (1, 2), (2, 3)], lengths), []
+        options |= {"results": tmp_path / "r.json", "callback": lambda *_: started.append(True)}
+        compare_solvers(graph, {"mine": f"{tmp_path}/a.py:solve"}, **options)
+        return bool(started)
+
+    monkeypatch.setattr(race, "run_trials", run_trials)
+    (tmp_path / "a.py").write_text("solve = 1")
+    assert [is_run(), is_run(), is_run((2, 1, 2)), is_run()] == [True, False, True, False]
+    assert [is_run(memory_limit=1e7), is_run(memory_limit=1e7), is_run()] == [True, False, True]
+    (tmp_path / "a.py").write_text("solve = 2")
+    assert [is_run(), is_run()] == [True, False]
+
+
+def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, monkeypatch):
     """It has no guard for __main__, as a notebook has none."""
     script = """
         import os, sys
@@ -103,7 +138,8 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path):
     (before,) = read_comparisons(tmp_path / "results.json")
 
     started = []
-    solvers = {"first": lambda graph: 1 / 0, "second": lambda graph: (STRAIGHT, [1, 1])}
+    monkeypatch.setitem(SOLVERS, "straight", type("Straight", (LowRank,), {"name": "straight"}))
+    solvers = {"first": "straight", "second": lambda graph: (STRAIGHT, [1, 1])}
     options = {"results": tmp_path / "results.json", "callback": lambda name, _: started.append(name)}
     after = compare_solvers(CHAIN, solvers, repeats=2, **options)
 
@@ -187,6 +223,7 @@ def test_an_entry_point_is_found_and_cvxpy_s_solvers_have_names(tmp_path, monkey
 
 
 def test_names_are_made_distinct():
+    assert len(contenders_of(["old:solve", "new:solve", "old:solve"])) == 2
     solvers = ["all", "ALM", ("alm", {"rank": 4}), lambda graph: 0, lambda graph: 1]
     assert [each.name for each in contenders_of(solvers)] == [
         *("lowrank", "alm", "barrier", "barrier-cg", "cvxpy", "alm(rank=4)", "<lambda>", "<lambda> #2")
@@ -201,6 +238,7 @@ def test_names_are_made_distinct():
         ({"solvers": [("alm", {"speed": 1})]}, "no option 'speed'"),
         ({"solvers": [("csdp", {"rank": 1})]}, "no option 'rank'"),
         ({"solvers": [("sdplr", {"path": "nowhere"})]}, "^nowhere is no program: build"),
+        ({"solvers": [("scs", {"inner_solver": "CLARABEL"})]}, "no options"),
         ({"solvers": "nowhere.py:solve"}, "no such file"),
         ({"tol": []}, "tol"),
         ({"tol": [1e-2, 3]}, "tol"),

@@ -74,6 +74,15 @@ def test_the_four_digits_that_sdpa_prints_by_default_are_pointed_out(tmp_path):
         assert judge(CHAIN, answer="answer").status == "solved"
 
 
+def test_the_plain_form_records_its_constraints_and_an_assumption_is_named(tmp_path):
+    write_sdpa(CHAIN, "p.dat-s", constraints="soft", penalty=1.2)
+    (tmp_path / "answer").write_text(CSDP.replace("1.3333333333", "9"))
+    with pytest.raises(ValueError, match=r"exported with penalty=1\.2"):
+        judge(CHAIN, answer="answer", problem="p.dat-s", penalty=3)
+    with pytest.warns(UserWarning, match="plain form, under inequality"):
+        judge(CHAIN, answer="answer")
+
+
 def test_the_recorded_scaling_is_undone(tmp_path):
     chain = Graph(3, CHAIN.edges, 1e6 * CHAIN.lengths)
     export = export_problem(chain, "p.sdplr", constraints="soft", penalty=50)
