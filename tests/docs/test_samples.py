@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,7 @@ def blocks(page, language):
 
 def commands(page):
     lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
-    return [words[1:] for words in lines if words[:1] == ["sdpca"]]
+    return [words for words in lines if words[:1] in (["sdpca"], ["csdp"])]
 
 
 def pages_with(samples):
@@ -87,8 +88,12 @@ def test_python_samples_run(page, monkeypatch):
 
 @pages_with(commands)
 def test_commands_run(page, capfd):
-    for words in commands(page):
-        if "--memory-limit" in words:  # It may count all that the process holds.
+    for program, *words in commands(page):
+        if program != "sdpca":
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+            code = subprocess.run([program, *words]).returncode
+        elif "--memory-limit" in words:  # It may count all that the process holds.
             code = subprocess.run([sys.executable, "-m", "sdpca", *words]).returncode
         else:
             # The sample's cluster is not ours to call. Help still refuses an unknown option.
