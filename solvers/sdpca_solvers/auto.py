@@ -101,7 +101,7 @@ def is_surface_like(problem: Problem) -> bool:
 
 
 def _is_well_conditioned(problem: Problem) -> bool:
-    if problem.hops_across <= _FEW_HOPS:
+    if problem.hops_across <= _FEW_HOPS or (problem.term.is_soft and not problem.is_wide):
         return True
     return (
         problem.hops_across**2 <= _SURFACE_HOPS**2 * problem.n_nodes

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sdpca import Graph, Status, neighbor_graph, unfold
-from sdpca.datasets import swiss_roll
+from sdpca.datasets import make_instance, swiss_roll
 from sdpca.graph.merging import merge
 from sdpca_solvers.alm import MethodOfMultipliers
 from sdpca_solvers.auto import Leg, follow
@@ -52,6 +52,11 @@ def test_the_structure_chooses_the_solver(make, solver):
 def test_a_tight_gap_on_any_surface_goes_to_lowrank(name):
     solution = unfold(STRUCTURES[name][0](), tol=1e-5)
     assert (solution.solver, solution.status) == ("lowrank", Status.SOLVED)
+
+
+def test_soft_edges_on_a_sheet_that_is_not_wide_go_to_alm():
+    graph = make_instance("soft-ranges", 1500, random_state=5).graph
+    assert [unfold(graph, constraints=each).solver for each in ("soft", "inequality")] == ["alm", "lowrank"]
 
 
 def test_a_first_try_with_alm_gives_way_to_lowrank(monkeypatch):
