@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import isqrt
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,4 +131,4 @@ _FAMILIES = {
     ),
     "soft-ranges": _Family("soft edges", _noisy_ranges, {"constraints": "soft", "penalty": 3.0}),
 }
-INSTANCE_FAMILIES: Mapping[str, str] = MappingProxyType({name: each.kind for name, each in _FAMILIES.items()})
+INSTANCE_FAMILIES: Mapping[str, str] = {name: family.kind for name, family in _FAMILIES.items()}

@@ -97,14 +97,15 @@ def export_problem(
     check_choice("form", form, list(_CENTRINGS))
     posing = {"constraints": constraints, "max_shrink": max_shrink, "penalty": penalty}
     merged = posed_for_export(graph, **posing)
+    posing |= {"max_shrink": float(max_shrink), "penalty": float(penalty)}
     if form == "plain":
         program, comment = StandardForm(merged.problem, "grounded"), f"{_TITLE} 1"
-        comment += "" if constraints == "inequality" else " " + json.dumps({"posing": posing}, default=float)
+        comment += "" if constraints == "inequality" else " " + json.dumps({"posing": posing})
         _warn_of_scale(merged.problem)
     else:
         program = StandardForm(merged.problem, _CENTRINGS[form], balanced_scaling(merged.problem))
         record = {"form": form, "scaling": asdict(program.scaling), "posing": posing}
-        text = json.dumps(record | {"problem": identity_of(merged)}, default=float)
+        text = json.dumps(record | {"problem": identity_of(merged)})
         comment = f"{_TITLE} {_FORMAT_VERSION} {text}"
     write = write_sdplr if form == "low-rank" else write_sparse_sdpa
     write_files({path: lambda stream: write(stream, program, comment)})

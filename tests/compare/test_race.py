@@ -131,7 +131,8 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, m
 
         SOLVERS["straight"] = Straight
         graph, solvers = sdpca.Graph(3, [(0, 1), (1, 2)], [1, 1]), {"first": "straight", "second": "lowrank"}
-        sdpca.compare_solvers(graph, solvers, repeats=2, results="results.json", callback=die_at_the_second)
+        options = {"repeats": 2, "n_jobs": 1, "results": "results.json"}
+        sdpca.compare_solvers(graph, solvers, **options, callback=die_at_the_second)
     """
     (tmp_path / "script.py").write_text(textwrap.dedent(script))
     assert subprocess.run([sys.executable, "script.py"], cwd=tmp_path).returncode == 5
@@ -141,7 +142,7 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, m
     monkeypatch.setitem(SOLVERS, "straight", type("Straight", (LowRank,), {"name": "straight"}))
     solvers = {"first": "straight", "second": lambda graph: (STRAIGHT, [1, 1])}
     options = {"results": tmp_path / "results.json", "callback": lambda name, _: started.append(name)}
-    after = compare_solvers(CHAIN, solvers, repeats=2, **options)
+    after = compare_solvers(CHAIN, solvers, repeats=2, n_jobs=1, **options)
 
     assert started == ["second", "second"]
     assert after.trial("first").times == before.trial("first").times
