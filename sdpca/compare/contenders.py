@@ -25,6 +25,8 @@ from sdpca.unfolding.registry import SOLVERS
 from sdpca_solvers import Status
 from sdpca_solvers.solver import Solver
 
+# The only claims of a contender that are believed.
+REASONS_TO_FALL_SHORT = (Status.TIME_LIMIT, Status.MAX_ITER)
 _REHEARSAL_NODES = 24
 _REHEARSAL_ITERATIONS = 20
 _PARTS = ("coordinates", "multipliers", "gram")
@@ -221,5 +223,5 @@ def _parts_of(result: Any) -> list[Any]:
 
 def _reason_of(result: Any) -> Status:
     claim = result.get("status") if isinstance(result, Mapping) else getattr(result, "status", None)
-    is_reason = isinstance(claim, str) and claim in (Status.TIME_LIMIT, Status.MAX_ITER)
+    is_reason = isinstance(claim, str) and claim in REASONS_TO_FALL_SHORT
     return Status(str(claim)) if is_reason else Status.STALLED

@@ -15,7 +15,7 @@ import cloudpickle
 import psutil
 from joblib.externals.loky.backend import get_context
 
-from sdpca.compare.worker import LOG_NAME, Block, Meter, family, kill, serve
+from sdpca.compare.worker import LOG_NAME, Block, Meter, describe_death, family, kill, serve
 from sdpca_solvers.available import available_bytes
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -93,7 +93,7 @@ class Worker:
             result.ending, result.value = "cancelled", "Interrupted."
         except (EOFError, ConnectionError):
             self._child.join(1.0)
-            result.value = _describe_death(self._child.exitcode, self._folder / LOG_NAME)
+            result.value = describe_death("process", self._child.exitcode, self._folder / LOG_NAME)
         finally:
             if result.ending != "returned":
                 watch.end()
@@ -215,9 +215,3 @@ def _ctrl_c_ignored() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
-
-
-def _describe_death(exit_code: int | None, log: Path) -> str:
-    how = f"by signal {-exit_code}" if exit_code and exit_code < 0 else f"with exit code {exit_code}"
-    last_words = log.read_text(errors="replace").strip().splitlines()[-1:] if log.exists() else []
-    return " ".join([f"The process ended {how}.", *last_words])

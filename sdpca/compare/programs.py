@@ -1,6 +1,6 @@
 """Outside solvers that are programs, each with the form and the settings that it does best with.
 
-docs/comparing.md says how those were found. Only the program's process is measured: writing its input and
+docs/suite.md says how those were found. Only the program's process is measured: writing its input and
 reading its answer are free.
 """
 
@@ -20,7 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from sdpca.compare.contenders import Answer, Task
-from sdpca.compare.worker import JobError, Meter
+from sdpca.compare.worker import JobError, Meter, describe_death, last_words
 from sdpca.exchange.answer_files import read_answer, write_sdplr_start
 from sdpca.exchange.export import refuse_contradiction
 from sdpca.exchange.problem_files import write_sdplr_raw, write_sparse_sdpa
@@ -30,7 +30,7 @@ from sdpca_solvers.available import available_bytes
 from sdpca_solvers.linalg.threads import thread_count
 from sdpca_solvers.memory import in_gigabytes
 from sdpca_solvers.model.problem import Problem
-from sdpca_solvers.standard_form import StandardForm, balanced_scaling, radius_scaling
+from sdpca_solvers.standard_form import Centring, StandardForm, balanced_scaling, radius_scaling
 
 _PROBLEM, _ANSWER, _SETTINGS, _LOG = "problem.dat-s", "answer.txt", "settings.txt", "program.log"
 _FINEST_ACCURACY = 1e-11
@@ -97,7 +97,7 @@ class Program(ABC):
         write_sparse_sdpa(stream, program, "Maximum Variance Unfolding")
 
     def failure(self, folder: Path) -> JobError:
-        return JobError(f"It left no usable answer. {_last_words(folder)}", "no_answer")
+        return JobError(f"It left no usable answer. {last_words(folder / _LOG)}", "no_answer")
 
     def is_worth_a_run(self, tol: float) -> bool:
         return self.accuracy / self.tightening >= _FINEST_ACCURACY
@@ -136,22 +136,19 @@ class _Call:
             code = subprocess.call(command, cwd=self.folder, env=environment, **streams)
         # Beside an answer, the exit code is the program's own verdict. The certificate gives ours.
         if code and not (self.folder / _ANSWER).exists():
-            how = f"by signal {-code}" if code < 0 else f"with exit code {code}"
-            raise JobError(f"The program ended {how}. {_last_words(self.folder)}")
+            raise JobError(describe_death("program", code, self.folder / _LOG))
         return self.meter.seconds
 
 
-def _last_words(folder: Path) -> str:
-    return "".join((folder / _LOG).read_text(errors="replace").strip().splitlines()[-1:])
-
-
 class InteriorPointProgram(Program):
+    scaling_of = staticmethod(balanced_scaling)
+
     def formulate(self, problem: Problem) -> StandardForm:
         needed = 8 * (len(problem.term.sides) * problem.n_edges) ** 2
         if needed > available_bytes():
             raise ValueError(f"Its matrix of all pairs of constraints would take {in_gigabytes(needed)}.")
-        centring: Any = "grounded" if problem.n_nodes <= _MOST_DENSE_NODES else "penalised"
-        return StandardForm(problem, centring, balanced_scaling(problem))
+        centring: Centring = "grounded" if problem.n_nodes <= _MOST_DENSE_NODES else "penalised"
+        return StandardForm(problem, centring, self.scaling_of(problem))
 
     def first_accuracy(self, program: StandardForm, tol: float) -> float:
         return _OWN_GAP * tol
@@ -168,9 +165,7 @@ class InteriorPointProgram(Program):
 class Csdp(InteriorPointProgram):
     commands = ("csdp",)
     remedy = "install the package coinor-csdp of Debian or Ubuntu, or build github.com/coin-or/Csdp"
-
-    def formulate(self, problem: Problem) -> StandardForm:
-        return replace(super().formulate(problem), scaling=radius_scaling(problem))
+    scaling_of = staticmethod(radius_scaling)
 
     def run(self, call: _Call, program: StandardForm, task: Task, time_limit: float) -> Self:
         settings = {"axtol": self.infeasibility, "atytol": self.infeasibility, "objtol": self.accuracy}

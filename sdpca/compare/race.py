@@ -231,10 +231,8 @@ class Race:
                 ):
                     if trial.status == "cancelled":
                         raise KeyboardInterrupt
-                    earlier, trial = (
-                        self._found(contender, trial.tol),
-                        replace(trial, source=contender.source),
-                    )
+                    earlier = self._found(contender, trial.tol)
+                    trial = replace(trial, source=contender.source)
                     self._fresh.add((contender.name, trial.tol))
                     self.keep(with_repeat(earlier, trial) if earlier else trial)
 

@@ -6,16 +6,15 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from sdpca.compare.contenders import Answer, Contender, Task
+from sdpca.compare.contenders import REASONS_TO_FALL_SHORT, Answer, Contender, Task
 from sdpca.compare.isolation import Measurement, Worker
 from sdpca.compare.records import Bounds, Trial
 from sdpca.exchange.judging import Judgement, judge_answer
 from sdpca.graph.merging import MergedGraph
-from sdpca_solvers import Progress, Status
+from sdpca_solvers import Progress
 from sdpca_solvers.solution import relative_gap
 
 _MOST_STEPS = 500
-_REASONS = (Status.TIME_LIMIT, Status.MAX_ITER)
 
 
 def run_trials(
@@ -112,7 +111,9 @@ def _with_verdict(trial: Trial, answer: Answer, time_limit: float) -> Trial:
         else None
     )
     return replace(
-        trial, status=answer.status.value if answer.status in _REASONS else "stalled", message=message
+        trial,
+        status=answer.status.value if answer.status in REASONS_TO_FALL_SHORT else "stalled",
+        message=message,
     )
 
 

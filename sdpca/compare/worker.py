@@ -85,6 +85,15 @@ def _outcome(job: bytes, meter: Meter) -> tuple[str, Any]:
         return "crashed", f"{type(error).__name__}: {error}"
 
 
+def describe_death(noun: str, exit_code: int | None, log: Path) -> str:
+    how = f"by signal {-exit_code}" if exit_code and exit_code < 0 else f"with exit code {exit_code}"
+    return f"The {noun} ended {how}. {last_words(log)}".rstrip()
+
+
+def last_words(log: Path) -> str:
+    return "".join(log.read_text(errors="replace").strip().splitlines()[-1:]) if log.exists() else ""
+
+
 def family(process: psutil.Process) -> list[psutil.Process]:
     """A process's descendants, and last itself."""
     try:

@@ -162,15 +162,15 @@ def refuse_contradiction(merged: MergedGraph) -> None:
 
 
 def exported_program(
-    graph: Graph, path: Path | None, defaults: dict[str, Any], given: dict[str, Any]
+    graph: Graph, path: Path | None, posing: dict[str, Any], given: dict[str, Any]
 ) -> tuple[MergedGraph, StandardForm]:
     """What was written to ``path``. Without one, it is the plain form.
 
-    The options of `pose` are the file's, or else those ``given``, or else the ``defaults``.
+    The options of `pose` are the file's, which must agree with those ``given``, or else ``posing``.
     """
     record = None if path is None else _read_record(path)
     if path is None or record is None:
-        merged = posed_for_export(graph, **defaults | given)
+        merged = posed_for_export(graph, **posing)
         return merged, StandardForm(merged.problem, "grounded")
     for name, value in given.items():
         if value != record.posing.get(name):

@@ -106,7 +106,7 @@ def judge(
         In place of all three: an answer file of CSDP, DSDP, SDPA or SDPLR.
     problem : path, optional
         The file from `export_problem` that it answers, which records the scaling and the constraints. An
-        answer to a file from `write_sdpa` does not need it.
+        answer to a file from `write_sdpa` can do without it, if the constraints are given.
     tol : float
         The gap that counts as solved. The bounds are proven to a hundredth of it.
     constraints, max_shrink, penalty : optional

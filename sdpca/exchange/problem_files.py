@@ -41,10 +41,9 @@ def write_sdplr_raw(stream: IO[bytes], program: StandardForm) -> None:
     """
     entries, starts = _blocks_to_minimise(program)
     kinds = ["s s", "d s"] * (len(program.right_sides) + 1)
-    if program.centring == "constrained":
-        nodes = np.arange(1, program.gram_size + 1)
-        entries = np.vstack([entries, [1, 1, 1], np.c_[nodes, np.ones_like(nodes), program.centring_vector]])
-        starts[-2:], kinds[-2] = len(entries), "l d"
+    nodes = np.arange(1, program.gram_size + 1)
+    entries = np.vstack([entries, [1, 1, 1], np.c_[nodes, np.ones_like(nodes), program.centring_vector]])
+    starts[-2:], kinds[-2] = len(entries), "l d"
     stream.write(f"{len(program.right_sides)}\n2\n{program.gram_size} s\n{program.n_slacks} d\n".encode())
     np.savetxt(stream, program.right_sides, fmt="%.17g")
     blocks = zip(starts.tolist(), [*kinds, ""], strict=True)

@@ -68,11 +68,8 @@ class MergedGraph:
         is_left = (multipliers != 0) & (True if self.penalties is None else np.isinf(self.penalties))
         is_left[self.shortest_edge] = False
         ends = np.sort(self.problem_node[self.graph.edges[is_left]], axis=1)
-        is_pair, hard, key = (
-            ends[:, 0] < ends[:, 1],
-            np.flatnonzero(problem.term.is_hard),
-            [problem.n_nodes, 1],
-        )
+        is_pair = ends[:, 0] < ends[:, 1]
+        hard, key = np.flatnonzero(problem.term.is_hard), [problem.n_nodes, 1]
         places = np.searchsorted(problem.edges[hard] @ key, ends[is_pair] @ key)
         np.add.at(weights, hard[places], multipliers[is_left][is_pair])
         return weights

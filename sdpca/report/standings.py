@@ -7,10 +7,10 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 from sdpca.compare import Comparison, Trial
-from sdpca.compare.results_file import as_json
 from sdpca.graph.identity import difference
 from sdpca.report.comparison import seconds_with_spread
 from sdpca.report.figure import PALETTE, Figure, layout, literal, titled
+from sdpca.report.numbers import finite
 from sdpca.report.page import render_page
 
 
@@ -184,26 +184,17 @@ def _cell(trial: Trial | None) -> str:
 
 
 def summarize_standings(standings: Standings) -> dict[str, Any]:
-    def seconds(values: list[float]) -> list[float | None]:
-        return [value if value < math.inf else None for value in values]
-
-    return {
-        "sources": standings.sources,
-        "problems": [
-            {key: as_json(each)[key] for key in ("input", "n_points", "n_edges")}
-            for each in standings.problems
-        ],
-        "columns": [
-            {
-                "tol": tol,
-                **column._asdict(),
-                **score._asdict(),
-                "seconds": seconds(standings.times(tol)[column]),
-            }
-            for tol in standings.tols
-            for column, score in standings.scores(tol).items()
-        ],
-    }
+    columns = []
+    for tol in standings.tols:
+        times = standings.times(tol)
+        for column, score in standings.scores(tol).items():
+            seconds = list(map(finite, times[column]))
+            columns.append({"tol": tol, **column._asdict(), **score._asdict(), "seconds": seconds})
+    problems = [
+        {"input": each.title, "n_points": each.n_nodes, "n_edges": each.n_edges}
+        for each in standings.problems
+    ]
+    return {"sources": standings.sources, "problems": problems, "columns": columns}
 
 
 def render_standings(standings: Standings) -> bytes:

@@ -147,11 +147,8 @@ class StandardForm:
         return -(-self.problem.n_nodes // _FAN)
 
     def _variance_entries(self) -> Iterator[np.ndarray]:
-        mass, shares, n = (
-            self.scaling.objective * self.problem.mass,
-            self.problem.mass_share,
-            self.problem.n_nodes,
-        )
+        mass = self.scaling.objective * self.problem.mass
+        shares, n = self.problem.mass_share, self.problem.n_nodes
         if self.centring == "grounded":
             for node in range(1, n):
                 row = -mass[node] * shares[node:]
