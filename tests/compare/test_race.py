@@ -131,7 +131,7 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, m
 
         SOLVERS["straight"] = Straight
         graph, solvers = sdpca.Graph(3, [(0, 1), (1, 2)], [1, 1]), {"first": "straight", "second": "lowrank"}
-        options = {"repeats": 2, "n_jobs": 1, "results": "results.json"}
+        options = {"repeats": 2, "results": "results.json"}
         sdpca.compare_solvers(graph, solvers, **options, callback=die_at_the_second)
     """
     (tmp_path / "script.py").write_text(textwrap.dedent(script))
@@ -142,7 +142,7 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, m
     monkeypatch.setitem(SOLVERS, "straight", type("Straight", (LowRank,), {"name": "straight"}))
     solvers = {"first": "straight", "second": lambda graph: (STRAIGHT, [1, 1])}
     options = {"results": tmp_path / "results.json", "callback": lambda name, _: started.append(name)}
-    after = compare_solvers(CHAIN, solvers, repeats=2, n_jobs=1, **options)
+    after = compare_solvers(CHAIN, solvers, repeats=2, **options)
 
     assert started == ["second", "second"]
     assert after.trial("first").times == before.trial("first").times
@@ -221,6 +221,14 @@ def test_an_entry_point_is_found_and_cvxpy_s_solvers_have_names(tmp_path, monkey
 
     assert {"auto", "rival", "scs", "clarabel"} <= {each.name for each in contenders_of("installed")}
     assert [trial.status for trial in compare_solvers(CHAIN, ["rival", "Clarabel"]).trials] == ["solved"] * 2
+
+
+def test_looking_for_cvxpy_s_solvers_leaves_the_threads_as_they_are():
+    """SCS brings a BLAS without threads."""
+    script = "import sdpca, sdpca.cores as c; n = c.count_cores(None); sdpca.available_solvers(); "
+    printed = subprocess.check_output([sys.executable, "-c", script + "print(n, c.count_cores(None))"])
+    before, after = printed.split()
+    assert before == after
 
 
 def test_names_are_made_distinct():

@@ -88,7 +88,12 @@ def library_sizes() -> list[int]:
     """The threads that each BLAS and OpenMP library would have without our holds."""
     with _SHARED.lock:
         held = _SHARED.own_sizes | _PRIVATE.own_sizes
-        sizes = [held[path] if path in held else _size(path) for path in _libraries()]
+        sizes = [
+            held[path] if path in held else _size(path)
+            for path, library in _libraries().items()
+            # One that is built without threads, as SCS's is, shows no wish of the user's.
+            if getattr(library, "threading_layer", None) != "disabled"
+        ]
     return [size for size in sizes if size > 0]
 
 
