@@ -49,7 +49,7 @@ bench: $(VENV)/.installed-bench
 # Resolves for every platform and supported Python at once. PyTorch is left to the user, whose hardware picks it.
 constraints: $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --extra cluster \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --extra cluster --extra docs \
 		--universal --python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:
