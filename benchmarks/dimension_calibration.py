@@ -15,8 +15,8 @@ from scipy.optimize import differential_evolution, minimize
 from sdpca.dimension.cleaning import clean
 from sdpca.dimension.corrected import Calibration, Readings, blend, margins
 from sdpca.dimension.equations import find_ceiling
+from sdpca.dimension.neighborhoods import unrelated
 from sdpca.dimension.scales import Survey
-from sdpca.dimension.separation import unrelated
 
 N_QUERIES = 600
 # Cases that equations settle still show how neighbourhoods read, but matter less.

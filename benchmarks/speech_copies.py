@@ -15,9 +15,9 @@ from data_folder import AN4, data_file
 from scipy.signal import fftconvolve, lfilter
 
 from sdpca.speech import extract_frames, read_corpus
-from sdpca.speech.features.channel import telephone_band, with_noise
 from sdpca.speech.features.copies import find_copies
 from sdpca.speech.features.sets import EXTRACTORS
+from sdpca.speech.features.utterance import telephone_band, with_noise
 
 RATE = 16_000
 N_PLANTED = 30

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from sdpca.graph import Graph
 from sdpca.graph.precomputed import DenseSpace
-from sdpca.kernels.pairwise import middle, row_blocks, squared_distances, squared_norms
+from sdpca.kernels.sums.functions import middle, row_blocks, squared_distances, squared_norms
 from sdpca.neighbors.compilation import kernel, subroutine
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import METRICS, fit_metric

@@ -1,6 +1,6 @@
 """What the classifiers share: input checks, versioned pickles, and answers that are no class."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any, Self
 
@@ -123,3 +123,21 @@ def _refuse_mixed(labels: np.ndarray) -> None:
     if any(is_text) and not all(is_text):
         row = is_text.index(False)
         raise ValueError(f"y has {labels[row]!r} in row {row}, among text labels. Label or remove that row.")
+
+
+_MOST_PAIRS = 2**22
+
+
+def query_blocks(n_queries: int, n_points: int) -> Iterator[slice]:
+    """Ranges of queries whose neighbours fit in memory even if every point is one."""
+    step = max(8, _MOST_PAIRS // n_points)
+    return (slice(start, start + step) for start in range(0, n_queries, step))
+
+
+def fixed_parameters(
+    points: np.ndarray, metric: str, metric_params: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """Parameters with which any subset of the points is measured as the whole is."""
+    if metric == "mahalanobis" and not metric_params:
+        return {"V": np.atleast_2d(np.cov(points - points[0], rowvar=False, ddof=min(1, len(points) - 1)))}
+    return deepcopy(metric_params)

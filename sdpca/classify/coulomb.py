@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sdpca.classify.base import AbstainingClassifier
-from sdpca.classify.searching import fixed_parameters, query_blocks
+from sdpca.classify.base import AbstainingClassifier, fixed_parameters, query_blocks
 from sdpca.kernels.validation import as_number
 from sdpca.neighbors import nearest_neighbors, radius_neighbors
 

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
 from sdpca.compare.fits import Fit, MethodError, Request
-from sdpca.kernels.matrices import MAX_DENSE
+from sdpca.kernels.sums.matrices import MAX_DENSE
 
 # Isomap holds the geodesic distances, their squares and a centred copy of those.
 _ISOMAP_BYTES_A_PAIR = 3 * 8

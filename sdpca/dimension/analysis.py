@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sdpca.cores import limited_cores
 from sdpca.dimension.cleaning import FEWEST_POINTS, clean
 from sdpca.dimension.controls import gaussian_mixture, standardized
+from sdpca.dimension.estimators import Resampler
 from sdpca.dimension.findings import drift, findings, is_below
 from sdpca.dimension.local import Parts, all_readings, find_parts, query_readings
-from sdpca.dimension.resampling import Resampler
+from sdpca.dimension.neighborhoods import separate, unrelated
 from sdpca.dimension.result import Analysis, IntrinsicDimension, LocalDimensions, Part, Sample, SizedEstimate
 from sdpca.dimension.scales import Survey
-from sdpca.dimension.separation import separate, unrelated
 from sdpca.dimension.spectra import principal_variances, spectra
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import as_points

@@ -15,8 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import digamma, expit
 
 from sdpca.dimension.estimators import MLE_NEIGHBORS, log_ratios
-from sdpca.dimension.neighborhoods import Neighborhoods
-from sdpca.dimension.separation import Separation
+from sdpca.dimension.neighborhoods import Neighborhoods, Separation
 
 N_INNER, N_OUTER = 6, 32
 _MOST_VALUES = 2**21

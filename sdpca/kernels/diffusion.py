@@ -6,18 +6,15 @@ from warnings import warn
 import numpy as np
 
 from sdpca.cores import limited_cores
-from sdpca.kernels.affinity import FIRM_LINK, adaptive_affinity, joining_lengths
-from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.centers import choose_centers
-from sdpca.kernels.copies import merge_copies
-from sdpca.kernels.eigen import divide_columns
-from sdpca.kernels.functions import Kernel
-from sdpca.kernels.markov import slowest_modes
-from sdpca.kernels.matrices import METHODS, choose_method, kernel_matrix, kernel_product, support
-from sdpca.kernels.profiles import RADIAL_KERNELS, apply_profile, reach
+from sdpca.kernels.reduction.centers import choose_centers
+from sdpca.kernels.spectral.eigen import divide_columns
+from sdpca.kernels.spectral.markov import FIRM_LINK, adaptive_affinity, joining_lengths, slowest_modes
 from sdpca.kernels.stored import DIFFUSION_LAYOUT, REDUCED_DIFFUSION_LAYOUT
-from sdpca.kernels.validation import SHORTEST, KernelWarning, Seed, as_number, as_tolerance
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import RADIAL_KERNELS, Kernel, apply_profile, reach
+from sdpca.kernels.sums.matrices import METHODS, choose_method, kernel_matrix, kernel_product, support
+from sdpca.kernels.validation import SHORTEST, KernelWarning, Seed, as_number, as_tolerance, merge_copies
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.trees import LEAF_SIZE, build_tree
 from sdpca.neighbors.validation import as_count, check_choice

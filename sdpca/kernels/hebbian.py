@@ -1,24 +1,86 @@
-"""`HebbianPCA`: principal components of a stream, by the generalised Hebbian algorithm."""
+"""`HebbianPCA`: principal components of a stream, by the generalised Hebbian algorithm.
+
+In Sanger's rule, neuron ``k`` sees what the earlier ones leave of a centred row, ``x``. It answers
+``y = w·x`` and moves by ``η y (x − y w)``. The step ``η`` is a slowly falling gain over the neuron's own
+variance, so the data's scale does not matter. Such large steps separate close eigenvalues, and averaging the
+weights over time removes their noise (Polyak and Ruppert).
+"""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.copies import merge_copies
-from sdpca.kernels.functions import Kernel
-from sdpca.kernels.matrices import MAX_DENSE
-from sdpca.kernels.pairwise import row_blocks
-from sdpca.kernels.sanger import Neurons, learn, untrained
 from sdpca.kernels.stored import HEBBIAN_LAYOUT
-from sdpca.kernels.validation import LONGEST, Seed, as_generator, measurable
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import Kernel, row_blocks
+from sdpca.kernels.sums.matrices import MAX_DENSE
+from sdpca.kernels.validation import LONGEST, Seed, as_generator, measurable, merge_copies
+from sdpca.neighbors.compilation import kernel
 from sdpca.neighbors.validation import as_count, as_matrix, check_choice
 from sdpca.rollback import unchanged_on_failure
+from sdpca_solvers.options import under_either_name
+
+_GAIN_DECAY = 0.6
+# Averages weigh row t by about t to this power, so that they forget the untrained start.
+_RECENCY = 2.0
+
+
+class Neurons(NamedTuple):
+    weights: np.ndarray  # a unit row a neuron
+    averaged: np.ndarray
+    variances: np.ndarray
+    mean: np.ndarray
+    n_updates: np.ndarray  # of one entry, so that compiled code can raise it
+
+    def components(self) -> np.ndarray:
+        """The averaged weights, made orthonormal without a change of sign."""
+        basis, triangle = np.linalg.qr(self.averaged.T)
+        return np.ascontiguousarray((basis * np.where(np.diagonal(triangle) < 0, -1.0, 1.0)).T)
+
+
+def untrained(n_components: int, n_features: int, rng: np.random.Generator) -> Neurons:
+    weights = np.ascontiguousarray(np.linalg.qr(rng.standard_normal((n_features, n_components)))[0].T)
+    return Neurons(weights, weights.copy(), np.zeros(n_components), np.zeros(n_features), np.zeros(1))
+
+
+@kernel
+def learn(neurons: Neurons, rows: np.ndarray, memory: float) -> None:
+    """Update the neurons from each row, which is overwritten. Rows older than ``memory`` fade."""
+    weights, averaged, variances, mean, n_updates = neurons
+    for row in rows:
+        n_updates[0] += 1
+        age = min(n_updates[0], memory)
+        share, gain = (1 + _RECENCY) / (age + _RECENCY), age**-_GAIN_DECAY
+        mean_share = max(1 / n_updates[0], 2 / (1 + memory))
+        for axis in range(len(row)):
+            mean[axis] += mean_share * (row[axis] - mean[axis])
+            row[axis] -= mean[axis]
+        for neuron in range(len(weights)):
+            weight = weights[neuron]
+            answer = steady_answer = sq_length = 0.0
+            for axis in range(len(row)):
+                answer += weight[axis] * row[axis]
+                steady_answer += averaged[neuron, axis] * row[axis]
+                sq_length += averaged[neuron, axis] ** 2
+            variances[neuron] += share * (steady_answer**2 / sq_length - variances[neuron])
+            # The second term keeps a step from passing the row, however far out that lies.
+            scale = variances[neuron] + gain * answer**2
+            step = gain * answer / scale if scale > 0 else 0.0
+            sq_norm = 0.0
+            for axis in range(len(row)):
+                weight[axis] += step * (row[axis] - answer * weight[axis])
+                sq_norm += weight[axis] ** 2
+            for axis in range(len(row)):
+                weight[axis] /= np.sqrt(sq_norm)
+                row[axis] -= steady_answer / sq_length * averaged[neuron, axis]
+                averaged[neuron, axis] += share * (weight[axis] - averaged[neuron, axis])
+
 
 # `fit` passes over its rows until it has made this many updates.
 _UPDATES_OF_A_FIT = 50_000
+_CENTERS = 200
 # More rows than any stream has.
 _FOREVER = 1e300
 # Directions of the centres' kernel matrix below this share of the largest are rounding noise.
@@ -41,9 +103,11 @@ class HebbianPCA(KernelEmbedding):
     ----------
     n_components : int
     kernel : {"linear", "gaussian"}
-    centers : int or (n_centers, n_features) array
-        The Gaussian components lie in the span of these points' features. A number draws that many from
-        the first batch, or takes all its distinct rows if they are fewer.
+    n_centers : int, optional
+        The Gaussian components lie in the span of this many points' features, 200 by default. They are drawn
+        from the first batch, or are all its distinct rows if those are fewer.
+    centers : (n_centers, n_features) array or int
+        These points themselves. A number is another way to give ``n_centers``.
     bandwidth : float, "median" or "likelihood"
         Of the Gaussian kernel. A rule is applied to the centres.
     window : int, optional
@@ -69,13 +133,15 @@ class HebbianPCA(KernelEmbedding):
         n_components: int = 2,
         *,
         kernel: str = "linear",
-        centers: Any = 200,
+        n_centers: int | None = None,
+        centers: Any = _CENTERS,
         bandwidth: float | str = "median",
         window: int | None = None,
         random_state: Seed = 0,
     ) -> None:
         self.n_components = n_components
         self.kernel = kernel
+        self.n_centers = n_centers
         self.centers = centers
         self.bandwidth = bandwidth
         self.window = window
@@ -143,10 +209,11 @@ class HebbianPCA(KernelEmbedding):
         self.n_samples_seen_ = 0
 
     def _choose_centers(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        asked = under_either_name("n_centers", self.n_centers, "centers", self.centers, _CENTERS)
         if np.ndim(self.centers) == 0:
-            centers = draw_centers(rows, as_count("centers", self.centers), rng)
+            centers = draw_centers(rows, as_count("n_centers", asked), rng)
         else:
-            centers = measurable(as_matrix(self.centers, "centers"), "centers").copy()
+            centers = measurable(as_matrix(asked, "centers"), "centers").copy()
             if len(centers) == 0 or centers.shape[1] != rows.shape[1]:
                 raise ValueError(
                     f"centers needs rows of {rows.shape[1]} columns, not the shape {centers.shape}."

@@ -4,16 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.centers import choose_centers
-from sdpca.kernels.components import principal_components
-from sdpca.kernels.copies import merge_copies
-from sdpca.kernels.eigen import divide_columns
-from sdpca.kernels.functions import Kernel
+from sdpca.kernels.reduction.centers import choose_centers
+from sdpca.kernels.spectral.eigen import divide_columns, principal_components
 from sdpca.kernels.stored import NYSTROM_LAYOUT
-from sdpca.kernels.validation import Seed, as_generator
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import Kernel
+from sdpca.kernels.validation import Seed, as_generator, merge_copies
 from sdpca.neighbors.validation import as_count, check_choice
+from sdpca_solvers.options import under_either_name
+
+_CENTERS = 500
 
 
 class NystromKPCA(KernelEmbedding):
@@ -27,7 +28,10 @@ class NystromKPCA(KernelEmbedding):
     bandwidth : float, "median" or "likelihood"
     weighting : {"uniform", "density"}
         Random points of equal weight, or k-means centres weighted by the sizes of their clusters.
+    n_centers : int, optional
+        The number of landmarks, 500 by default.
     n_landmarks : int
+        Another name for ``n_centers``.
     random_state : int, Generator, RandomState or None
 
     Attributes
@@ -45,20 +49,23 @@ class NystromKPCA(KernelEmbedding):
         *,
         bandwidth: float | str = "median",
         weighting: str = "uniform",
-        n_landmarks: int = 500,
+        n_centers: int | None = None,
+        n_landmarks: int = _CENTERS,
         random_state: Seed = 0,
     ) -> None:
         self.n_components = n_components
         self.bandwidth = bandwidth
         self.weighting = weighting
+        self.n_centers = n_centers
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("weighting", self.weighting, ("uniform", "density"))
-        n_landmarks, rows = as_count("n_landmarks", self.n_landmarks), self._training_points(X)
+        asked = under_either_name("n_centers", self.n_centers, "n_landmarks", self.n_landmarks, _CENTERS)
+        n_centers, rows = as_count("n_centers", asked), self._training_points(X)
         kernel = Kernel("gaussian", global_bandwidth(self.bandwidth, rows, "gaussian", None))
-        landmarks, weights = self._landmarks(rows, kernel.bandwidth, min(n_landmarks, len(rows)))
+        landmarks, weights = self._landmarks(rows, kernel.bandwidth, min(n_centers, len(rows)))
         components = principal_components(kernel.matrix(landmarks), weights, self.n_components)
         embedding = kernel.product(rows, landmarks, components.coefficients)
         embedding -= embedding.mean(axis=0)

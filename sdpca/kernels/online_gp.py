@@ -7,13 +7,12 @@ from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEstimator
-from sdpca.kernels.functions import Kernel
-from sdpca.kernels.matrices import MAX_DENSE
+from sdpca.kernels.gaussian_process import as_noise, as_targets, likeliest_noise, standardization
 from sdpca.kernels.online_posterior import JITTER, Posterior, Rules, learn
-from sdpca.kernels.pairwise import row_blocks, spaced_rows, squared_norms
-from sdpca.kernels.targets import as_noise, as_targets, likeliest_noise, standardization
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import Kernel, row_blocks, spaced_rows, squared_norms
+from sdpca.kernels.sums.matrices import MAX_DENSE
 from sdpca.kernels.validation import LONGEST, as_number, measurable
 from sdpca.neighbors.validation import as_count, check_choice
 from sdpca.rollback import unchanged_on_failure

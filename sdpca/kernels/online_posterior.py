@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdpca.kernels.pairwise import dot
+from sdpca.kernels.sums.functions import dot
 from sdpca.neighbors.compilation import inline, kernel, subroutine
 
 # So much of the noise is counted in K's diagonal instead, which leaves the posterior as it was. A novelty

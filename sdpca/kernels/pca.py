@@ -7,15 +7,13 @@ from warnings import warn
 import numpy as np
 
 from sdpca.cores import limited_cores
-from sdpca.kernels.bandwidth import global_bandwidth
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.components import centred, principal_components
-from sdpca.kernels.copies import merge_copies
-from sdpca.kernels.functions import Kernel
-from sdpca.kernels.matrices import Matrix, choose_method, frobenius_error, kernel_matrix, kernel_product
-from sdpca.kernels.profiles import RADIAL_KERNELS
+from sdpca.kernels.spectral.eigen import centred, principal_components
 from sdpca.kernels.stored import KERNEL_PCA_LAYOUT
-from sdpca.kernels.validation import LONGEST, ComponentWarning, as_number, as_tolerance
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import RADIAL_KERNELS, Kernel
+from sdpca.kernels.sums.matrices import Matrix, choose_method, frobenius_error, kernel_matrix, kernel_product
+from sdpca.kernels.validation import LONGEST, ComponentWarning, as_number, as_tolerance, merge_copies
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import as_count, check_choice
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from sdpca.kernels.base import KernelEmbedding
-from sdpca.kernels.components import principal_components
-from sdpca.kernels.reduced_estimator import ReducedSetMixin
+from sdpca.kernels.reduced_set import ReducedSetMixin
+from sdpca.kernels.spectral.eigen import principal_components
 from sdpca.kernels.stored import REDUCED_PCA_LAYOUT
 from sdpca.kernels.validation import Seed
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sdpca.kernels.bandwidth import global_bandwidth
-from sdpca.kernels.centers import choose_centers
-from sdpca.kernels.pairwise import row_blocks, squared_norms
+from sdpca.kernels.reduction.centers import choose_centers
+from sdpca.kernels.sums.bandwidth import global_bandwidth
+from sdpca.kernels.sums.functions import Kernel, row_blocks, squared_norms
 from sdpca.kernels.validation import Seed, as_points_and_queries
 
 
@@ -64,3 +64,27 @@ def reduce_set(
     mmd_bound = np.sqrt(-2 * np.expm1(-squares / 2)).mean()
     hilbert_schmidt_bound = np.sqrt(-2 * np.expm1(-squares)).mean()
     return ReducedSet(centers, weights, labels, bandwidth, float(mmd_bound), float(hilbert_schmidt_bound))
+
+
+class ReducedSetMixin:
+    bandwidth: float | str
+    selection: str
+    ell: float | None
+    n_centers: int | None
+    random_state: Seed
+
+    def _reduce(self, rows: np.ndarray) -> ReducedSet:
+        reduced = reduce_set(
+            rows,
+            self.bandwidth,
+            selection=self.selection,
+            ell=self.ell,
+            n_centers=self.n_centers,
+            random_state=self.random_state,
+        )
+        self.centers_, self.weights_, self.bandwidth_ = reduced.centers, reduced.weights, reduced.bandwidth
+        self.mmd_bound_, self.hilbert_schmidt_bound_ = reduced.mmd_bound, reduced.hilbert_schmidt_bound
+        return reduced
+
+    def _gaussian(self) -> Kernel:
+        return Kernel("gaussian", self.bandwidth_)

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.kernels.functions import Kernel
-from sdpca.kernels.matrices import choose_method
-from sdpca.kernels.profiles import RADIAL_KERNELS
+from sdpca.kernels.sums.functions import RADIAL_KERNELS, Kernel
+from sdpca.kernels.sums.matrices import choose_method
 from sdpca.kernels.validation import LONGEST, SHORTEST
 from sdpca.stored.fields import SMALLEST, Fields
 from sdpca.stored.layout import Layout, Stored, checked, optional

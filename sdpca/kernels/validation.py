@@ -1,11 +1,12 @@
-"""Checks on options, and the warning that this folder gives."""
+"""Checks on options and rows, repeated rows as one weighted point, and the warning that this folder gives."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sdpca.graph.point_space import find_first_copies
 from sdpca.neighbors.validation import as_matrix, as_points, as_queries
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -67,3 +68,16 @@ def as_points_and_queries(X: ArrayLike, queries: ArrayLike | None) -> tuple[np.n
     if queries is None:
         return points, points
     return points, measurable(as_queries(queries, points.shape[1]), "queries")
+
+
+class Distinct(NamedTuple):
+    points: np.ndarray  # in the order of their first appearance
+    counts: np.ndarray  # as floats
+    of_row: np.ndarray
+
+
+def merge_copies(rows: np.ndarray) -> Distinct:
+    first_copies = find_first_copies(as_points(rows))
+    is_first = first_copies == np.arange(len(rows))
+    of_row = (np.cumsum(is_first) - 1)[first_copies]
+    return Distinct(rows[is_first], np.bincount(of_row).astype(np.float64), of_row)

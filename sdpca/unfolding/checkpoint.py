@@ -17,7 +17,7 @@ from sdpca.graph.identity import difference, identity_of
 from sdpca.graph.merging import MergedGraph
 from sdpca.io.storage.atomic import check_outputs
 from sdpca.io.storage.bundle import BundleFormat
-from sdpca_solvers.checkpoint import Snapshot
+from sdpca_solvers.solution import Snapshot
 
 _FORMAT = BundleFormat("checkpoint", version=1)
 # Writing takes at most this share of a solve's time.

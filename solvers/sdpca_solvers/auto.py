@@ -10,10 +10,9 @@ from typing import NamedTuple
 from sdpca_solvers.alm import MethodOfMultipliers
 from sdpca_solvers.barrier import Barrier
 from sdpca_solvers.certificate.run import Run
-from sdpca_solvers.checkpoint import Checkpoint
 from sdpca_solvers.lowrank import LowRank
 from sdpca_solvers.model.problem import Problem
-from sdpca_solvers.solution import Progress, Status, WarmStart
+from sdpca_solvers.solution import Checkpoint, Progress, Status, WarmStart
 from sdpca_solvers.solver import Solver
 
 # The widest level of a breadth-first search, squared, over the nodes. It stays near 5 on a surface of any

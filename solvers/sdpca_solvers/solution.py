@@ -1,9 +1,9 @@
-"""What every solver reports, while it runs and when it ends."""
+"""What every solver reports, while it runs and when it ends, and what it leaves for a later solve."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -137,3 +137,21 @@ class Solution:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(current_state(stored, _PICKLE_VERSION, "Solution"))
+
+
+class Snapshot(NamedTuple):
+    """An interior point. Slacks and multipliers have a row for each of the problem's sides."""
+
+    coordinates: np.ndarray
+    slacks: np.ndarray
+    multipliers: np.ndarray
+
+
+class Checkpoint(Protocol):
+    """Holds one snapshot for each number of sides, as a band's solve begins with its relaxation."""
+
+    def stored(self, n_sides: int) -> Snapshot | None:
+        """What an earlier solve left, to be taken over."""
+
+    def keep(self, snapshot: Snapshot) -> None:
+        """Called in every iteration. The solver goes on updating the arrays in place."""

@@ -5,7 +5,7 @@ from scipy.spatial import QhullError
 from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
 
-from sdpca.classify import EditedNNClassifier, KNNClassifier, voronoi
+from sdpca.classify import EditedNNClassifier, KNNClassifier, editing
 
 
 def awkward_points(kind, dimension, rng):
@@ -106,7 +106,7 @@ def test_if_the_triangulation_fails_everything_is_kept(monkeypatch):
     def fail(points):
         raise QhullError
 
-    monkeypatch.setattr(voronoi, "Delaunay", fail)
+    monkeypatch.setattr(editing, "Delaunay", fail)
     X = np.random.default_rng(0).random((50, 2))
     with pytest.warns(UserWarning, match="all distinct ones are kept"):
         assert len(EditedNNClassifier().fit(X, X[:, 0] > 0.5).prototype_indices_) == 50

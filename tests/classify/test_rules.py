@@ -19,7 +19,7 @@ from sdpca.classify import (
     ParzenClassifier,
     PNNClassifier,
     RCEClassifier,
-    searching,
+    base,
 )
 
 RULES = [
@@ -112,7 +112,7 @@ def test_a_tied_vote_goes_to_the_nearest_row_and_not_the_lowest_label():
     ],
 )
 def test_parzen_posteriors_follow_bayess_rule(kernel, metric, priors, monkeypatch):
-    monkeypatch.setattr(searching, "_MOST_PAIRS", 4000)
+    monkeypatch.setattr(base, "_MOST_PAIRS", 4000)
     X, y, queries = blobs(1)
     model = ParzenClassifier(1.5, kernel=kernel, metric=metric, priors=priors).fit(X, y)
     u = distances(queries, X, metric) / 1.5
@@ -181,7 +181,7 @@ def test_the_pnn_sums_activations_of_unit_patterns():
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "mahalanobis"])
 @pytest.mark.parametrize(("smallest", "largest"), [(0, None), (0.3, 0.5)])
 def test_rce_agrees_with_brute_force(metric, smallest, largest, monkeypatch):
-    monkeypatch.setattr(searching, "_MOST_PAIRS", 8000)
+    monkeypatch.setattr(base, "_MOST_PAIRS", 8000)
     X, y, queries = blobs(5, 600)
     model = RCEClassifier(largest, min_radius=smallest, metric=metric).fit(X, y)
     radii = np.where(y[:, None] != y, distances(X, X, metric), np.inf).min(axis=1).clip(smallest, largest)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from sdpca.classify.voting import posteriors, winners
+from sdpca.classify.nearest import posteriors, winners
 
 
 @pytest.mark.parametrize("k", [1, 3, 4, 7, 10])

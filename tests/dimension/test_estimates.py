@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from sdpca import intrinsic_dimension
 from sdpca.datasets import swiss_roll
-from sdpca.dimension.resampling import Resampler
+from sdpca.dimension.estimators import Resampler
 from sdpca.report.dimension import dimension_headline
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sdpca.dimension.plateau import choose_scale
 from sdpca.dimension.result import Estimate
+from sdpca.dimension.scales import choose_scale
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from scipy.stats import spearmanr, truncnorm
 
 from sdpca import DiffusionMap, ReducedSetDiffusionMap
 from sdpca.datasets import swiss_roll
-from sdpca.kernels import KernelWarning, markov
-from sdpca.kernels.affinity import FIRM_LINK, adaptive_affinity
+from sdpca.kernels import KernelWarning
+from sdpca.kernels.spectral import markov
+from sdpca.kernels.spectral.markov import FIRM_LINK, adaptive_affinity
 
 KERNELS = ["gaussian", "epanechnikov"]
 

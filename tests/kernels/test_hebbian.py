@@ -54,7 +54,7 @@ def test_the_cuts_between_batches_do_not_matter(cuts):
 
 def test_kernel_components_match_batch_kernel_pca():
     rows = swiss_roll(500)[0]
-    model = HebbianPCA(3, kernel="gaussian", centers=100, bandwidth=12).fit(rows)
+    model = HebbianPCA(3, kernel="gaussian", n_centers=100, bandwidth=12).fit(rows)
     batch = decomposition.KernelPCA(3, kernel="rbf", gamma=1 / (2 * 12**2)).fit(rows)
     ours, theirs = model.transform(rows + 0.1), batch.transform(rows + 0.1)
     np.testing.assert_allclose(ours * np.sign(np.sum(ours * theirs, axis=0)), theirs, atol=0.02)

@@ -6,7 +6,8 @@ from sklearn import decomposition
 from sklearn.neighbors import kneighbors_graph
 
 from sdpca import KernelPCA
-from sdpca.kernels import KernelWarning, matrices
+from sdpca.kernels import KernelWarning
+from sdpca.kernels.sums import matrices
 
 
 @pytest.mark.parametrize("n_points", [60, 400])

@@ -9,7 +9,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from sdpca import DiffusionMap, KernelPCA, ReducedSetDiffusionMap, ReducedSetGPR, ReducedSetKPCA
-from sdpca.kernels import KernelWarning, NystromKPCA, centers, reduce_set, shadow_size
+from sdpca.kernels import KernelWarning, NystromKPCA, reduce_set
+from sdpca.kernels.reduction import centers, shadow
 
 SELECTIONS = ["shadow", "kmeans", "herding", "paring"]
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -83,8 +84,8 @@ def test_shadows_have_exactly_the_size_asked_for_and_leave_no_hole(cloud, shape,
 
 @pytest.mark.parametrize(("n_features", "most_passes"), [(3, 2), (30, 1)])
 def test_a_sample_finds_the_radius(monkeypatch, n_features, most_passes):
-    passes, cast = [], shadow_size.cast_shadows
-    monkeypatch.setattr(shadow_size, "cast_shadows", lambda *options: passes.append(1) or cast(*options))
+    passes, cast = [], shadow.cast_shadows
+    monkeypatch.setattr(shadow, "cast_shadows", lambda *options: passes.append(1) or cast(*options))
     reduce_set(np.random.default_rng(0).normal(size=(4000, n_features)), n_centers=600)
     assert len(passes) <= most_passes
 
@@ -178,4 +179,4 @@ def test_nystrom_approaches_kernel_pca(cloud, same_axes, weighting):
     points = np.r_[cloud, cloud[:20]]
     expected = KernelPCA().fit_transform(points)
     same_axes(NystromKPCA(weighting=weighting, n_landmarks=420).fit_transform(points), expected, 1e-9)
-    same_axes(NystromKPCA(weighting=weighting, n_landmarks=150).fit_transform(points), expected, 0.15)
+    same_axes(NystromKPCA(weighting=weighting, n_centers=150).fit_transform(points), expected, 0.15)

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sdpca.kernels import KernelSum, fast_gauss_transform, hermite
-from sdpca.kernels.profiles import apply_profile
+from sdpca.kernels import KernelSum, fast_gauss_transform
+from sdpca.kernels.sums import hermite
+from sdpca.kernels.sums.functions import apply_profile
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 seeds = st.integers(0, 10_000)

@@ -6,7 +6,7 @@ import soundfile
 
 from sdpca.cli import main
 from sdpca.speech import extract_frames, read_corpus
-from sdpca.speech.features import batches
+from sdpca.speech.features import extraction
 
 RATE, N_FILES = 8000, 12
 OPTIONS = {"names": ["mfcc", "lpc"], "snr": 10, "normalize_speakers": True}
@@ -14,7 +14,7 @@ OPTIONS = {"names": ["mfcc", "lpc"], "snr": 10, "normalize_speakers": True}
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "_SECONDS_IN_A_BATCH", 1.0)
+    monkeypatch.setattr(extraction, "_SECONDS_IN_A_BATCH", 1.0)
     rng, folder = np.random.default_rng(0), tmp_path / "recordings"
     for number in range(N_FILES):
         path = folder / f"speaker{number % 2}" / f"{'ab'[number % 3 == 0]}_{number}.wav"

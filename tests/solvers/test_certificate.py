@@ -9,9 +9,8 @@ from sdpca import Graph, Status, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
 from sdpca.graph.merging import merge
 from sdpca_solvers.certificate.bounds import scale_to_feasible, upper_bound
-from sdpca_solvers.certificate.lanczos import lanczos_proves
 from sdpca_solvers.certificate.run import Run
-from sdpca_solvers.certificate.spectrum import Modes, Spectrum
+from sdpca_solvers.certificate.spectrum import Modes, Spectrum, lanczos_proves
 from sdpca_solvers.clock import Clock
 from sdpca_solvers.linalg.elimination import eliminate
 from sdpca_solvers.model.edge_term import EdgeTerm

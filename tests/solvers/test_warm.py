@@ -7,7 +7,7 @@ from sdpca import Graph, neighbor_graph, unfold
 from sdpca.datasets import swiss_roll
 from sdpca.graph.merging import merge
 from sdpca_solvers.alm.settling import Schedule, SmoothedSprings, settle
-from sdpca_solvers.linalg.incidence import incidence_of
+from sdpca_solvers.linalg.laplacian import incidence_of
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,9 @@ from sklearn.metrics import confusion_matrix
 
 from sdpca.speech import extract_frames, study_speech
 from sdpca.speech.study import classifiers
-from sdpca.speech.study.accuracy import Exam, rankings
+from sdpca.speech.study.accuracy import Exam, rankings, share
 from sdpca.speech.study.classifiers import Folds
 from sdpca.speech.study.results import KS, LEFT_OUT
-from sdpca.speech.study.shares import share
 
 
 def random_frames(stored_corpus, rng, n_speakers=3, n_utterances=3, symbols=("aa", "s", "n", "")):

@@ -9,12 +9,12 @@ from sdpca.dimension.result import SizedEstimate
 from sdpca.report.speech import summarize_speech
 from sdpca.report.speech_figures import size_figures
 from sdpca.speech import study_speech
-from sdpca.speech.study import measuring
+from sdpca.speech.study import sets
 
 
 def test_the_headline_says_what_the_number_depends_on(stored_corpus, monkeypatch):
     # The spectra are slow, and no part of the headline.
-    monkeypatch.setattr(measuring, "intrinsic_dimension", partial(intrinsic_dimension, n_spectrum_points=40))
+    monkeypatch.setattr(sets, "intrinsic_dimension", partial(intrinsic_dimension, n_spectrum_points=40))
     # Two columns of the five are too faint to count until they are standardised.
     takes = np.random.default_rng(0).random((32, 50, 5)) * [1, 1, 1, 1e-3, 1e-3]
     corpus = stored_corpus({f"u{number}": (take, None) for number, take in enumerate(takes)})

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import numpy as np
 
 from sdpca.speech.corpus import limits
-from sdpca.speech.corpus.contents import Utterance
+from sdpca.speech.corpus.contents import Findings, Utterance
 from sdpca.speech.corpus.files import check_regular
-from sdpca.speech.corpus.findings import Findings
 from sdpca.speech.corpus.stated_length import (
     Patch,
     PatchedFile,

@@ -1,8 +1,16 @@
-"""What a corpus holds. No samples are kept: they are read when features are made."""
+"""What a corpus holds, and what was skipped. No samples are kept: they are read when features are made."""
 
+import math
+import os
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from sdpca.io.cells import listed, quoted, tidy
 
 UNKNOWN_SPEAKER = "(unknown)"
 
@@ -92,3 +100,98 @@ class Corpus:
     @property
     def duration(self) -> float:
         return sum(utterance.duration for utterance in self.utterances)
+
+
+class Findings:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.skipped: list[Skipped] = []
+        self._notes: dict[str, list[str]] = {}
+
+    def name(self, item: Path | str) -> str:
+        """A path as seen from the corpus's folder, in text that can be printed and stored."""
+        if isinstance(item, Path):
+            near = item.is_relative_to(self.folder.parent)
+            item = (Path(os.path.relpath(item, self.folder)) if near else item).as_posix()
+        return tidy(item.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+
+    def skip(self, item: Path | str, reason: str) -> None:
+        self.skipped.append(Skipped(self.name(item), reason))
+
+    @contextmanager
+    def skipping(self, item: Path | str) -> Iterator[None]:
+        """Leave the block at the first fault of the item, and record it."""
+        try:
+            yield
+        except OSError as error:
+            self.skip(item, f"The file cannot be read ({error.strerror or error}).")
+        except ValueError as error:
+            self.skip(item, str(error))
+
+    def note(self, text: str, item: Path | str | None = None) -> None:
+        """A sentence or, with items, the start of one that goes on to count and name them."""
+        items = self._notes.setdefault(text, [])
+        if item is not None:
+            items.append(self.name(item))
+
+    def note_case_twins(self, what: str, names: Iterable[str]) -> None:
+        """They are not merged, since case tells SAMPA's phones apart and may tell identifiers apart."""
+        distinct = sorted(set(names), key=lambda name: (name.casefold(), name))
+        counts = Counter(name.casefold() for name in distinct)
+        for name in distinct:
+            if counts[name.casefold()] > 1:
+                self.note(f"{what} that differ only in letter case, and count as different", name)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(
+            f"{text} ({len(items):,}): {listed(items)}." if items else text
+            for text, items in self._notes.items()
+        )
+
+    def nothing_usable(self, what: str) -> ValueError:
+        cause = "".join(f" {name}: {reason}" for name, reason in self.skipped[:1])
+        others = f" {len(self.skipped) - 1:,} more were skipped." if len(self.skipped) > 1 else ""
+        return ValueError(f"{self.folder}: {what}{cause}{others}")
+
+
+# Aligners round to their frames and pad the end. Beyond that, labels belong to other audio or another rate.
+_SLACK_SECONDS = 0.1
+_SLACK_SHARE = 0.05
+
+
+def overruns(end: float, duration: float) -> bool:
+    return end > duration * (1 + _SLACK_SHARE) + _SLACK_SECONDS
+
+
+def disjoint(segments: Iterable[Segment]) -> list[Segment]:
+    """In order, and without the empty ones. Of two that overlap, the later cuts the earlier short."""
+    ordered = sorted(segment for segment in segments if segment.label and segment.start < segment.end)
+    stops = [*(segment.start for segment in ordered[1:]), math.inf]
+    return [
+        Segment(start, min(end, stop), label)
+        for (start, end, label), stop in zip(ordered, stops, strict=False)
+        if start < stop
+    ]
+
+
+def within(segments: Sequence[Segment], start: float, duration: float) -> tuple[Segment, ...]:
+    """The parts of ``disjoint`` segments that lie in a stretch, timed from its start."""
+    first = bisect_right(segments, 0.0, key=lambda segment: segment.end - start)
+    stop = bisect_left(segments, duration, key=lambda segment: segment.start - start)
+    return tuple(
+        Segment(max(segment.start - start, 0.0), min(segment.end - start, duration), segment.label)
+        for segment in segments[first:stop]
+    )
+
+
+def check_writable(segments: Sequence[Segment]) -> None:
+    before = 0.0
+    for start, end, label in segments:
+        # The margin allows for times that were summed in different orders.
+        if not (before - 1e-9 <= start < end < math.inf):
+            raise ValueError(
+                f"The segment {quoted(label)} from {start:g} to {end:g} s is empty, "
+                f"or starts before {before:g} s."
+            )
+        before = end

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sdpca.speech.corpus.contents import FeatureSet, Utterance
+from sdpca.speech.corpus.contents import FeatureSet, Findings, Utterance
 from sdpca.speech.corpus.files import list_files
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.lookup import Lookup
+from sdpca.speech.corpus.names import Lookup
 from sdpca.speech.corpus.stored import NO_STATED_HOP, read_stored
 
 # The sets that the package makes itself.

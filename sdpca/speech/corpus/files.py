@@ -1,12 +1,15 @@
-"""Finding a corpus's files, and what their names say."""
+"""Finding a corpus's files, what their names say, and their lines of fields."""
 
+import math
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from sdpca.io.cells import tidy
+from sdpca.io.cells import is_number, quoted, tidy
+from sdpca.io.text import read_lines
 from sdpca.speech.corpus import limits
-from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.contents import Findings
 
 # In order of preference among copies of one recording.
 AUDIO_SUFFIXES = (".wav", ".sph", ".flac", ".nist", ".wv1", ".aiff", ".aif", ".au", ".ogg", ".opus", ".mp3")
@@ -62,3 +65,27 @@ def bare(name: str) -> str:
 def is_generic(folder_name: str) -> bool:
     """Whether a folder is named for a kind of file, a split or a sitting, and so not for a speaker."""
     return _GENERIC_FOLDER.fullmatch(folder_name) is not None
+
+
+def check_text_file(path: Path) -> None:
+    check_regular(path)
+    if path.stat().st_size > limits.MAX_LABEL_BYTES:
+        raise ValueError(f"The file has more than {limits.MAX_LABEL_BYTES:,} bytes, which is the limit.")
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, trimmed, each with its number."""
+    check_text_file(path)
+    for number, line in enumerate(read_lines(path), 1):
+        if "\0" in line:
+            raise ValueError("The file is not UTF-8 text. Save it with the UTF-8 encoding.")
+        # Joining files leaves their byte order marks inside, and DOS ends a file with Ctrl-Z.
+        if text := tidy(line.strip("\ufeff\x1a\n")):
+            yield number, text
+
+
+def parse_time(field: str, line: int) -> float:
+    """No label format groups thousands, so a comma marks decimals."""
+    if not is_number(field) or not 0 <= (time := float(field.replace(",", "."))) < math.inf:
+        raise ValueError(f"Line {line}: {quoted(field)} is not a time.")
+    return time

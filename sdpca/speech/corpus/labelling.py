@@ -2,20 +2,62 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sdpca.speech.corpus.audio import read_header
-from sdpca.speech.corpus.contents import Segment, Utterance
-from sdpca.speech.corpus.ctm import channel_name, of_channel, read_ctm
-from sdpca.speech.corpus.files import LABEL_FORMATS, list_files
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.label_lines import read_label_lines
-from sdpca.speech.corpus.lookup import Lookup, has_own_file
-from sdpca.speech.corpus.pairing import Pairing, identity
+from sdpca.speech.corpus.contents import Findings, Segment, Utterance, disjoint, overruns, within
+from sdpca.speech.corpus.files import LABEL_FORMATS, bare, list_files
+from sdpca.speech.corpus.label_lines import channel_name, of_channel, read_ctm, read_label_lines
+from sdpca.speech.corpus.names import Lookup, has_own_file
 from sdpca.speech.corpus.recordings import is_audio
-from sdpca.speech.corpus.segments import disjoint, overruns, within
 from sdpca.speech.corpus.textgrid import read_textgrid
+
+# As in bobby_phones.TextGrid for bobby.wav.
+_KIND_OF_LABELS = re.compile(r"[-_.](phon|word|state|align|label|mono|full)[a-z_]*$", re.IGNORECASE)
+
+
+class Pairing:
+    """Pairs by name, and by folder where names repeat, as they do from speaker to speaker in TIMIT."""
+
+    def __init__(self, recordings: Iterable[Path]) -> None:
+        self._by_name: dict[str, dict[Path, set[str]]] = {}
+        self._audio_folders: set[str] = set()
+        for path in recordings:
+            self._by_name.setdefault(bare(path.name).casefold(), {})[identity(path)] = _folders(path)
+            self._audio_folders |= _folders(path)
+        self._known = {path for paths in self._by_name.values() for path in paths}
+
+    def recording_of(self, labels: Path) -> Path:
+        """The recording's ``identity``."""
+        if identity(labels) in self._known:
+            return identity(labels)
+        name = bare(labels.name).casefold()
+        named = self._by_name.get(name) or self._by_name.get(_KIND_OF_LABELS.sub("", name), {})
+        # A folder's name that the audio also uses, such as a speaker's, rules out the audio in other folders.
+        required = _folders(labels) & self._audio_folders
+        found = [path for path, folders in named.items() if required <= folders]
+        found = [path for path in found if path.parent == labels.parent] or found
+        if not found:
+            raise ValueError("No recording has this name.")
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} recordings have this name. Put the labels beside their audio.")
+        return found[0]
+
+
+def is_named_for(labels: Path, recording: Path) -> bool:
+    name = bare(labels.name).casefold()
+    return bare(recording.name).casefold() in (name, _KIND_OF_LABELS.sub("", name))
+
+
+def identity(path: Path) -> Path:
+    """What a recording, its copies in other formats and the labels beside it have in common."""
+    return path.parent / bare(path.name)
+
+
+def _folders(path: Path) -> set[str]:
+    return {name.casefold() for name in path.parent.parts}
+
 
 _AUDIO_FOLDER = re.compile(r"(wav|flac|sph|audio)s?", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"(lab|label|phn|textgrid|ctm|align|alignment)s?", re.IGNORECASE)

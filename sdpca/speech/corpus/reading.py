@@ -7,15 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from sdpca.speech.corpus import limits
-from sdpca.speech.corpus.contents import Corpus, Segment, Utterance
+from sdpca.speech.corpus.contents import Corpus, Findings, Segment, Utterance
 from sdpca.speech.corpus.feature_sets import names_of, read_feature_set
 from sdpca.speech.corpus.files import LABEL_FORMATS, list_files
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.labelling import Labeller, label_files, only_labels
+from sdpca.speech.corpus.labelling import Labeller, is_named_for, label_files, only_labels
 from sdpca.speech.corpus.listings import read_listings
-from sdpca.speech.corpus.lookup import Lookup
-from sdpca.speech.corpus.pairing import is_named_for
-from sdpca.speech.corpus.patterns import NamePattern
+from sdpca.speech.corpus.names import Lookup, NamePattern
 from sdpca.speech.corpus.phones import folding
 from sdpca.speech.corpus.recordings import is_audio, read_recordings
 from sdpca.speech.corpus.speakers import SPEAKERS_ARE_LABELS, find_speakers

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from sdpca.speech.corpus import limits
 from sdpca.speech.corpus.audio import AudioHeader, read_header
-from sdpca.speech.corpus.contents import Utterance
+from sdpca.speech.corpus.contents import Findings, Utterance
 from sdpca.speech.corpus.files import AUDIO_SUFFIXES, UNREAD_AUDIO_SUFFIXES, bare
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.kaldi_lists import Stretch, locate, read_list, read_stretches
+from sdpca.speech.corpus.kaldi import Stretch, locate, read_list, read_stretches
 
 _SUFFIXES = (*AUDIO_SUFFIXES, *UNREAD_AUDIO_SUFFIXES)
 

@@ -4,11 +4,9 @@ import re
 from collections.abc import Sequence
 
 from sdpca.io.cells import listed, quoted
-from sdpca.speech.corpus.contents import UNKNOWN_SPEAKER, Utterance
+from sdpca.speech.corpus.contents import UNKNOWN_SPEAKER, Findings, Utterance
 from sdpca.speech.corpus.files import bare, is_generic
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.lookup import has_own_file
-from sdpca.speech.corpus.patterns import NamePattern
+from sdpca.speech.corpus.names import NamePattern, has_own_file
 
 NO_SPEAKERS = (
     "Nothing says who speaks, so all utterances count as one speaker's. "

@@ -2,23 +2,61 @@
 
 import math
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sdpca.io.limits import check_array_size
-from sdpca.speech.corpus.contents import StoredMatrix, Utterance
+from sdpca.speech.corpus.contents import Findings, StoredMatrix, Utterance
 from sdpca.speech.corpus.files import HTK_SUFFIXES, bare, check_regular
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.htk import read_htk, read_htk_header
-from sdpca.speech.corpus.kaldi_archive import matrix_shape, read_matrix, scan_archive
-from sdpca.speech.corpus.kaldi_lists import locate, read_list
+from sdpca.speech.corpus.kaldi import locate, matrix_shape, read_list, read_matrix, scan_archive
+from sdpca.speech.corpus.label_lines import HTK_UNITS_PER_SECOND
+
+_HEADER = struct.Struct(">iihH")
+_BASE_KIND, _COMPRESSED, _CHECKSUM = 0o77, 0o2000, 0o10000
+# All but waveforms and the kinds that hold integers.
+_FEATURE_KINDS = (1, 2, 3, 4, 6, 7, 8, 9, 11)
+# A compressed file counts its two float32 vectors of scales and offsets as four frames.
+_SCALE_FRAMES = 4
+
+
+class HtkHeader(NamedTuple):
+    """The 12 bytes that start one of HTK's parameter files. Big-endian frames follow."""
+
+    shape: tuple[int, int]
+    hop: float
+    is_compressed: bool
+
+
+def read_htk_header(path: Path) -> HtkHeader:
+    with path.open("rb") as stream:
+        n_frames, period, frame_bytes, kind = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size))
+    is_compressed = bool(kind & _COMPRESSED)
+    shape = (n_frames - _SCALE_FRAMES * is_compressed, frame_bytes // (2 if is_compressed else 4))
+    n_bytes = _HEADER.size + n_frames * frame_bytes + 2 * bool(kind & _CHECKSUM)
+    if min(*shape, period) <= 0 or path.stat().st_size != n_bytes:
+        raise ValueError("The file is not in HTK's big-endian format, or is cut short.")
+    if kind & _BASE_KIND not in _FEATURE_KINDS:
+        raise ValueError("The HTK file holds a waveform or integer codes, and not features.")
+    return HtkHeader(shape, period / HTK_UNITS_PER_SECOND, is_compressed)
+
+
+def read_htk(path: Path) -> np.ndarray:
+    (n_frames, width), _, is_compressed = read_htk_header(path)
+    data = path.read_bytes()[_HEADER.size :]
+    if not is_compressed:
+        return np.frombuffer(data, ">f4", n_frames * width).reshape(n_frames, width)
+    scale, offset = np.frombuffer(data, ">f4", 2 * width).reshape(2, width)
+    codes = np.frombuffer(data, ">i2", n_frames * width, offset=8 * width).reshape(n_frames, width)
+    return (codes + offset) / scale
+
 
 DOUBTFUL_ORIENTATION = "The matrices may be the wrong way round"
 NO_STATED_HOP = "Kaldi and .npy files do not state their frame rate"

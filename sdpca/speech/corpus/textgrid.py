@@ -9,10 +9,8 @@ from pathlib import Path
 from sdpca.io import write_files
 from sdpca.io.cells import listed, quoted, tidy
 from sdpca.io.names import matching
-from sdpca.speech.corpus.contents import Segment
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.lines import check_text_file
-from sdpca.speech.corpus.segments import check_writable
+from sdpca.speech.corpus.contents import Findings, Segment, check_writable
+from sdpca.speech.corpus.files import check_text_file
 from sdpca.speech.corpus.textgrid_syntax import Tier, interval_tiers
 
 # Tiers that are read unasked, best first. MAU is the phone tier of the MAUS aligner.

@@ -1,19 +1,67 @@
 """The features of a whole corpus."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from sdpca.cores import count_cores
+from sdpca.parallel import map_tasks
 from sdpca.speech.corpus import Corpus, Segment, Utterance
-from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.contents import Findings
 from sdpca.speech.features.alignment import joined
-from sdpca.speech.features.batches import analyse_corpus
-from sdpca.speech.features.channel import TELEPHONE_RATE
 from sdpca.speech.features.frames import Frames
 from sdpca.speech.features.sets import STORED
 from sdpca.speech.features.settings import Settings
-from sdpca.speech.features.utterance import Analysed
+from sdpca.speech.features.utterance import (
+    TELEPHONE_RATE,
+    Analysed,
+    Sound,
+    analyse,
+    read_sound,
+    read_stored_features,
+)
+
+# Of audio. A task costs some milliseconds to send, and a process a second or two to start.
+_SECONDS_IN_A_BATCH = 60.0
+_SECONDS_WORTH_PROCESSES = 2 * 3600.0
+
+
+def analyse_corpus(
+    corpus: Corpus, settings: Settings, findings: Findings, n_jobs: int | None, scheduler: str | None
+) -> Iterator[Analysed | Exception]:
+    """For each utterance in turn, its features or its fault."""
+    is_small = corpus.duration < _SECONDS_WORTH_PROCESSES
+    n_jobs = 1 if n_jobs is None and is_small else count_cores(n_jobs)
+    if not corpus.has_audio:
+        return (_attempt(read_stored_features, utterance) for utterance in corpus.utterances)
+    tasks = ((batch, settings) for batch in _batches(corpus, settings, findings))
+    return chain.from_iterable(map_tasks(_analyse_batch, tasks, n_jobs=n_jobs, scheduler=scheduler))
+
+
+def _batches(corpus: Corpus, settings: Settings, findings: Findings) -> Iterator[list[Sound | Exception]]:
+    batch, seconds = [], 0.0
+    for utterance in corpus.utterances:
+        batch.append(_attempt(read_sound, utterance, settings, findings))
+        seconds += utterance.duration
+        if seconds >= _SECONDS_IN_A_BATCH:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch
+
+
+def _analyse_batch(batch: list[Sound | Exception], settings: Settings) -> list[Analysed | Exception]:
+    return [sound if isinstance(sound, Exception) else _attempt(analyse, sound, settings) for sound in batch]
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except (OSError, ValueError) as fault:
+        return fault
+
 
 Progress = Callable[[int, int], object]
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from sdpca.classify.voting import posteriors, winners
+from sdpca.classify.nearest import posteriors, winners
 from sdpca.io.cells import listed
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.speech.corpus import Corpus, Segment, Skipped, Utterance

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from sdpca.io import check_outputs
 from sdpca.speech.corpus import Segment, Utterance, write_ctm, write_textgrid
-from sdpca.speech.corpus.segments import disjoint
+from sdpca.speech.corpus.contents import disjoint
 
 _CTM, _TEXTGRID = ".ctm", ".textgrid"
 

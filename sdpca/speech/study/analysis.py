@@ -15,9 +15,9 @@ from sdpca.speech.study.accuracy import Exam, rankings
 from sdpca.speech.study.classifiers import choose_classifiers
 from sdpca.speech.study.comparing import MOST_GROUPS, N_QUERIES, Design, requested, side_by_side
 from sdpca.speech.study.matching import Group
+from sdpca.speech.study.multiscale import REDUCERS
 from sdpca.speech.study.parts import Division, divide, has_phones
 from sdpca.speech.study.plan import Plan
-from sdpca.speech.study.reducers import REDUCERS
 from sdpca.speech.study.results import NEAR_COPIES, SpeechStudy, Unsupported
 from sdpca_solvers.options import check_count
 

@@ -11,9 +11,8 @@ import numpy as np
 
 from sdpca import classify
 from sdpca.neighbors.validation import check_choice
-from sdpca.speech.study.accuracy import Exam
+from sdpca.speech.study.accuracy import Exam, share
 from sdpca.speech.study.results import CLASSIFIER_TITLES, KS, LEFT_OUT, Trial, Trials, Unsupported
-from sdpca.speech.study.shares import share
 
 N_FOLDS = 5
 MOST_TRAINING_FRAMES = 20_000

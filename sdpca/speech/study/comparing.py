@@ -12,9 +12,9 @@ from sdpca.dimension.cleaning import FEWEST_POINTS
 from sdpca.io.cells import listed, quoted
 from sdpca.speech.features import Frames
 from sdpca.speech.study.matching import Group, match
-from sdpca.speech.study.measuring import measure
 from sdpca.speech.study.parts import Division, divide
 from sdpca.speech.study.results import Difference, Dimension, GroupComparison, Part, Unsupported
+from sdpca.speech.study.sets import measure
 from sdpca_solvers.options import check_count
 
 MOST_GROUPS, MOST_FRAMES, N_QUERIES = 24, 20_000, 2000

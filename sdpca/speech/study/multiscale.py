@@ -2,18 +2,42 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from sdpca.dimension import IntrinsicDimension
+from sdpca.kernels import KernelPCA
 from sdpca.neighbors.validation import check_choice
 from sdpca.speech.features import Frames
 from sdpca.speech.features.sets import STORED
-from sdpca.speech.study.measuring import measure
-from sdpca.speech.study.reducers import REDUCERS, reduce
 from sdpca.speech.study.results import Span
+from sdpca.speech.study.sets import measure
+from sdpca.unfolding.estimator import MVU
 from sdpca_solvers.options import check_count
+
+REDUCERS = ("pca", "kpca", "mvu")
+# The kernel methods are fitted to this many vectors, and place the rest.
+N_FITTED = 1000
+
+
+class Reduced(NamedTuple):
+    values: np.ndarray
+    variance_kept: float | None
+
+
+def reduce(values: np.ndarray, n_components: int, reducer: str, rng: np.random.Generator) -> Reduced:
+    if reducer == "pca":
+        pca = PCA(n_components, svd_solver="covariance_eigh")
+        # This solver forms the covariance before it centres, which loses points far from 0.
+        reduced = pca.fit_transform(values - values.mean(axis=0, dtype=float))
+        return Reduced(reduced.astype(np.float32), float(min(pca.explained_variance_ratio_.sum(), 1)))
+
+    model: Any = KernelPCA(n_components) if reducer == "kpca" else MVU(n_components, tol=1e-2)
+    model.fit(values[rng.permutation(len(values))[:N_FITTED]].astype(float))
+    return Reduced(model.transform(values).astype(np.float32), None)
+
 
 FEWEST_VECTORS = 200
 _MOST_MEASURED = 10_000

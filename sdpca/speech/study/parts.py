@@ -8,8 +8,8 @@ import numpy as np
 
 from sdpca.io.cells import listed, quoted, tidy
 from sdpca.speech.corpus import phone_classes
-from sdpca.speech.corpus.findings import Findings
-from sdpca.speech.corpus.manifest import plain_name
+from sdpca.speech.corpus.contents import Findings
+from sdpca.speech.corpus.listings import plain_name
 from sdpca.speech.features import Frames
 from sdpca.speech.study.matching import Group
 from sdpca.speech.study.results import NO_LABELS, NOT_ASKED_FOR, ONE_SPEAKER, Unsupported

@@ -11,9 +11,7 @@ from sdpca.speech.features import FEATURE_TITLES, Frames
 from sdpca.speech.study.accuracy import Exam
 from sdpca.speech.study.classifiers import MOST_TRAINING_FRAMES, N_FOLDS, Folds
 from sdpca.speech.study.comparing import Design
-from sdpca.speech.study.measuring import measure, measure_groups
-from sdpca.speech.study.multiscale import FEWEST_VECTORS, multiscale_features
-from sdpca.speech.study.reducers import N_FITTED
+from sdpca.speech.study.multiscale import FEWEST_VECTORS, N_FITTED, multiscale_features
 from sdpca.speech.study.results import (
     NOT_ASKED_FOR,
     ONE_SPEAKER,
@@ -23,6 +21,7 @@ from sdpca.speech.study.results import (
     Span,
     Unsupported,
 )
+from sdpca.speech.study.sets import measure, measure_groups
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,124 @@
-"""Rounds that minimise the augmented Lagrangian by gradient steps, at any rank."""
+"""Rounds that minimise the augmented Lagrangian by preconditioned conjugate gradients, at any rank."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
-from sdpca_solvers.alm.descent import descend
 from sdpca_solvers.alm.rank import RankPolicy
 from sdpca_solvers.alm.rounds import Errors, Round
 from sdpca_solvers.alm.settings import Settings
 from sdpca_solvers.alm.start import Iterate
-from sdpca_solvers.alm.working_set import WorkingSet
 from sdpca_solvers.certificate.dual_recovery import reinforced
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.linalg.edge_operators import EdgeOperators, Springs
+from sdpca_solvers.linalg.elimination import Elimination, eliminate
 from sdpca_solvers.linalg.laplacian import scalar_product
 from sdpca_solvers.model.edge_term import updated_weight
+from sdpca_solvers.model.problem import Problem
 from sdpca_solvers.progress import ProgressWatch
+
+
+class WorkingSet:
+    """Remembers how lately each edge was taut, and how much it moves.
+
+    An edge that is left out and becomes too long gets its multiplier at the round's end, like any other.
+    """
+
+    def __init__(self, problem: Problem, settings: Settings, near_optimum: np.ndarray | None) -> None:
+        self._problem, self._settings = problem, settings
+        self._activity = np.ones(problem.n_edges)
+        self._sq_stretches = self._unrest = np.zeros(problem.n_edges)
+        if near_optimum is not None:
+            self._activity *= settings.least_activity
+            self._sq_stretches = problem.stretches(near_optimum) ** 2
+            self._unrest = self._unrest + settings.warm_unrest
+
+    def choose(self, sq_stretches: np.ndarray, is_taut: np.ndarray, is_needed: np.ndarray) -> np.ndarray:
+        """The edges that may be taut in this round. They span the graph, which bounds the objective."""
+        problem, settings = self._problem, self._settings
+        self._activity[is_taut] = 1.0
+        self._unrest = np.maximum(np.abs(sq_stretches - self._sq_stretches), self._unrest / 2)
+        self._sq_stretches = sq_stretches
+        is_near = sq_stretches + settings.unrest_margin * self._unrest > 1 - settings.nearly_taut
+        is_working = is_near | is_needed | (self._activity > settings.least_activity)
+        if problem.term.has_floor or is_working.all():
+            return np.arange(problem.n_edges)
+        kept = problem.edges[is_working]
+        links = sp.coo_array((np.ones(len(kept)), tuple(kept.T)), shape=(problem.n_nodes, problem.n_nodes))
+        parts = connected_components(links, directed=False)[1][problem.edges]
+        return np.flatnonzero(is_working | (parts[:, 0] != parts[:, 1]))
+
+    def note_taut(self, edges: np.ndarray) -> None:
+        """At a round's end, those that were taut at any time in it."""
+        self._activity = np.maximum(self._activity / 2, self._settings.least_activity)
+        self._activity[edges] = 1.0
+
+    def preconditioner(
+        self, working: np.ndarray, weights: np.ndarray, stiffness: np.ndarray, rho: float
+    ) -> Elimination:
+        """Of ``L + mass``, where ``L`` has the edges' curvature, as if that were alike in all directions."""
+        mass, settings, edges = self._problem.mass, self._settings, self._problem.edges[working]
+        across = 2 * settings.isotropic_share
+        weights = (weights + across * self._activity * stiffness)[working]
+        return eliminate(edges, weights, mass, light=settings.light * (1 + across * rho))
+
+
+_LEFTOVER_SLOPE = 0.02
+_MAX_TRIALS = 40
+_FASTEST_GROWTH = 4
+# The preconditioner makes steps about 1. A direction that needs more than this is rounding noise.
+_LONGEST_STEP = 1e6
+
+
+def descend(operators: EdgeOperators, max_steps: int, must_stop: Callable[[], object]) -> float:
+    """Polak and Ribière's method. Returns the share of the gradient's squared norm that is left.
+
+    With exact line searches it does as well as L-BFGS, whose history would take more passes over the factor
+    than all the rest of a step.
+    """
+    sq_norms, leftover, length = [np.inf], 0.0, 1.0
+    for _ in range(max_steps):
+        sq_norm, overlap = operators.precondition_gradient()
+        if not 0 < sq_norm < np.inf or must_stop():
+            break
+        kept = max((sq_norm - overlap) / sq_norms[-1], 0.0)
+        if kept * leftover >= sq_norm / 2:
+            kept = 0.0
+        variance = operators.turn(kept)
+        length, leftover = _line_search(operators, kept * leftover - sq_norm, variance, length)
+        if length == 0:
+            break
+        operators.advance(length)
+        sq_norms.append(sq_norm)
+    return sq_norms[-1] / sq_norms[1] if len(sq_norms) > 1 else 0.0
+
+
+def _line_search(
+    operators: EdgeOperators, first_slope: float, variance: float, length: float
+) -> tuple[float, float]:
+    """A minimum along the direction, by Newton's method in a bracket, and the slope that is left there."""
+    low, low_slope, high = 0.0, first_slope, np.inf
+    for _ in range(_MAX_TRIALS):
+        gain, curvature = operators.edge_derivatives(length)
+        slope, curvature = first_slope + gain - length * variance, curvature - variance
+        if not np.isfinite(slope + curvature) or length > _LONGEST_STEP:
+            break
+        if abs(slope) <= -_LEFTOVER_SLOPE * first_slope:
+            return length, slope
+        if slope < 0:
+            low, low_slope = length, slope
+        else:
+            high = length
+        farthest = min(high, _FASTEST_GROWTH * length)
+        length = length - slope / curvature if curvature > 0 else farthest
+        if not low < length < farthest:
+            length = farthest if high == np.inf else (low + high) / 2
+    return low, low_slope
+
 
 # Single precision serves while its rounding of a usual edge, and of the shortest, stays below these.
 _USUAL_ROUNDING_OF_TOL = 0.05

@@ -14,7 +14,7 @@ from sdpca_solvers.alm.rounds import Errors, Round
 from sdpca_solvers.alm.settling import Schedule, SmoothedSprings, settle
 from sdpca_solvers.alm.start import Iterate
 from sdpca_solvers.certificate.run import Run
-from sdpca_solvers.linalg.incidence import incidence_of
+from sdpca_solvers.linalg.laplacian import incidence_of
 from sdpca_solvers.linalg.threads import side_by_side
 from sdpca_solvers.preconditioner import BackendName, Preconditioner, choose_preconditioner
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sdpca_solvers.compiling import njit
-from sdpca_solvers.linalg.incidence import Incidence
-from sdpca_solvers.linalg.laplacian import FAST_SUMS
+from sdpca_solvers.linalg.laplacian import FAST_SUMS, Incidence
 from sdpca_solvers.model.edge_term import smoothed_weight
 
 _MOST_SWEEPS = 200

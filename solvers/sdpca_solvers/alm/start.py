@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sdpca_solvers.certificate.bounds import scale_to_feasible
-from sdpca_solvers.checkpoint import Snapshot
 from sdpca_solvers.linalg.elimination import eliminate
 from sdpca_solvers.model.problem import Problem
-from sdpca_solvers.solution import WarmStart
+from sdpca_solvers.solution import Snapshot, WarmStart
 
 _SHIFT = 1e-9
 _LEAST_REWEIGHTING = 0.1

@@ -3,8 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from sdpca_solvers.barrier.newton import newton_steps
-from sdpca_solvers.barrier.program import DenseProgram, Point
+from sdpca_solvers.barrier.newton import DenseProgram, Point, newton_steps
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.compiling import njit
 from sdpca_solvers.linalg.boundary import step_to_singular

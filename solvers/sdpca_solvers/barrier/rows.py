@@ -8,8 +8,7 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas
 
-from sdpca_solvers.barrier.newton import newton_steps
-from sdpca_solvers.barrier.program import DenseProgram, Point
+from sdpca_solvers.barrier.newton import DenseProgram, Point, newton_steps
 from sdpca_solvers.linalg.dense import lower_root
 
 

@@ -14,16 +14,15 @@ from sdpca_solvers.certificate.bounds import (
     scale_to_feasible,
     upper_bound,
 )
-from sdpca_solvers.certificate.budget import ProofBudget
 from sdpca_solvers.certificate.spectrum import Spectrum
-from sdpca_solvers.checkpoint import Checkpoint
-from sdpca_solvers.clock import Clock
+from sdpca_solvers.clock import Clock, ProofBudget
 from sdpca_solvers.linalg.threads import solver_threading, sparse_threading
 from sdpca_solvers.memory import survive
 from sdpca_solvers.model.problem import Problem
 from sdpca_solvers.solution import (
     Callback,
     CertificateChoice,
+    Checkpoint,
     Progress,
     Solution,
     Status,

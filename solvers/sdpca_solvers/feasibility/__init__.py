@@ -1,5 +1,5 @@
 """Pulling edges into their intervals, so that a few of them do not spoil the whole lower bound."""
 
-from sdpca_solvers.feasibility.restoring import restore_feasibility
+from sdpca_solvers.feasibility.projection import restore_feasibility
 
 __all__ = ["restore_feasibility"]

@@ -1,4 +1,4 @@
-"""Projecting one edge after another onto its interval, on plain arrays.
+"""Projecting one edge after another onto its interval: on plain arrays, and for a `Problem`.
 
 Tension runs outwards along chains of taut edges. Pulling both ends of a stretched edge together only passes
 the stretch to and fro along its chain. Moving the outer end, in order of distance from the centre, carries it
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sdpca_solvers.compiling import njit
-from sdpca_solvers.linalg.laplacian import FAST_SUMS
+from sdpca_solvers.linalg.laplacian import FAST_SUMS, incidence_of
+from sdpca_solvers.model.problem import Problem
 
 # A share of the allowance.
 OUTWARD_OVERSHOOT = 0.4
@@ -88,3 +89,42 @@ def project_edges(
         if n_visits > max_visits:
             break
     return False
+
+
+_VISITS_A_NODE = 40
+# A share of the allowance. Moving both ends of an edge converges slowly with less.
+_EVEN_OVERSHOOT = 1.0
+
+
+def restore_feasibility(
+    problem: Problem,
+    coordinates: np.ndarray,
+    allowance: float,
+    *,
+    outwards: bool = True,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """A copy whose edges fit once their squares are divided by ``1 + allowance``, if that takes little work.
+
+    ``outwards`` suits coordinates near an optimum, whose tension runs outwards. In a band it also runs back,
+    so there both ends of an edge move alike. Soft edges may stay too short, and too long as well if they give
+    way under the ``weights``.
+    """
+    coordinates = np.ascontiguousarray(problem.centred(coordinates))
+    radii, overshoot = np.zeros(problem.n_nodes), _EVEN_OVERSHOOT
+    if outwards and not problem.term.has_floor:
+        radii, overshoot = outward_radii(coordinates, problem.gram(coordinates)), OUTWARD_OVERSHOOT
+    order, is_awake = np.argsort(radii, kind="stable"), np.ones(problem.n_nodes, dtype=np.bool_)
+    max_visits = _VISITS_A_NODE * problem.n_nodes
+    project_edges(
+        _arcs_of(problem, weights), radii, order, allowance, overshoot, max_visits, is_awake, coordinates
+    )
+    return coordinates
+
+
+def _arcs_of(problem: Problem, weights: np.ndarray | None) -> Arcs:
+    (starts, edges, neighbors), term = incidence_of(problem), problem.term
+    most = term.most
+    if term.is_soft and weights is not None:
+        most = np.where(term.gives_way(np.maximum(weights, 0.0)), np.inf, most)
+    return Arcs(starts, neighbors, most[edges], term.hard_least[edges] if term.has_floor else np.empty(0))

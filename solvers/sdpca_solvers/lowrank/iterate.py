@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdpca_solvers.checkpoint import Snapshot
 from sdpca_solvers.model.problem import Problem
+from sdpca_solvers.solution import Snapshot
 
 
 @dataclass(eq=False)

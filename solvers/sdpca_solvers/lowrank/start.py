@@ -3,12 +3,12 @@
 import numpy as np
 
 from sdpca_solvers.certificate.run import Run
-from sdpca_solvers.checkpoint import Snapshot
 from sdpca_solvers.layout import first_layout, shaken, shortest_path_layout
 from sdpca_solvers.linalg.threads import side_by_side
 from sdpca_solvers.lowrank.iterate import Iterate
 from sdpca_solvers.lowrank.settings import Settings
 from sdpca_solvers.model.problem import Problem
+from sdpca_solvers.solution import Snapshot
 
 # An axis with less of the largest's variance is lost to rounding, and would leave G singular.
 _LOST_AXIS = 1e-14

@@ -6,10 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sdpca.speech.corpus import Segment, phone_class, phone_classes, read_corpus, write_ctm, write_textgrid
-from sdpca.speech.corpus.ctm import read_ctm
-from sdpca.speech.corpus.findings import Findings
+from sdpca.speech.corpus.contents import Findings, disjoint, within
+from sdpca.speech.corpus.label_lines import read_ctm
 from sdpca.speech.corpus.phones import folding, without_contexts
-from sdpca.speech.corpus.segments import disjoint, within
 from sdpca.speech.corpus.textgrid import read_textgrid
 
 quick = settings(

@@ -8,12 +8,9 @@ import pytest
 import soundfile
 from scipy import linalg, signal
 
-from sdpca.speech.features.auditory import auditory_spectrum, centre_frequencies
-from sdpca.speech.features.cepstra import cepstra_with_deltas
-from sdpca.speech.features.channel import resampled, telephone_band, with_noise
-from sdpca.speech.features.lpc import lpc
-from sdpca.speech.features.mel import MelAnalysis
-from sdpca.speech.features.sets import EXTRACTORS
+from sdpca.speech.features.sets import EXTRACTORS, auditory_spectrum, centre_frequencies
+from sdpca.speech.features.spectra import MelAnalysis, cepstra_with_deltas, lpc
+from sdpca.speech.features.utterance import resampled, telephone_band, with_noise
 
 NOISE = np.random.default_rng(0).normal(0, 1000, 8000).astype(np.float32)
 

@@ -1,0 +1,1 @@
+"""Choosing fewer, weighted centres to stand for the rows."""

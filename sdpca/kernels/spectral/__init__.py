@@ -1,0 +1,1 @@
+"""Eigenproblems of kernel matrices and of random walks."""
