@@ -4,10 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sdpca.compare import Comparison, Trial, available_solvers, compare_solvers, read_comparisons
+    from sdpca.compare import (
+        Comparison,
+        MethodComparison,
+        MethodTrial,
+        Trial,
+        available_solvers,
+        compare_methods,
+        compare_solvers,
+        read_comparisons,
+    )
     from sdpca.dimension import IntrinsicDimension, intrinsic_dimension, local_dimension
     from sdpca.exchange import Export, Judgement, export_problem, judge, write_sdpa
-    from sdpca.graph import Graph, largest_component, neighbor_graph
+    from sdpca.graph import Graph, largest_component, neighbor_graph, read_graph
+    from sdpca.io import read_points
     from sdpca.kernels import (
         DiffusionMap,
         HebbianPCA,
@@ -20,6 +30,7 @@ if TYPE_CHECKING:
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
     from sdpca.neighbors.stored import StoredTree
     from sdpca.quality import EmbeddingQuality, embedding_quality
+    from sdpca.report import ProgressBar, plot, write_report
     from sdpca.saving import Verification, load, save, verify
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
@@ -47,6 +58,7 @@ __all__ = [
     "LandmarkMVU",
     "Localization",
     "MethodComparison",
+    "MethodTrial",
     "NeighborTrial",
     "Progress",
     "ProgressBar",
@@ -88,7 +100,8 @@ __all__ = [
 # Names load on first use: Numba and scikit-learn take seconds to import, and `sdpca --help` needs neither.
 _NAMES = {
     "sdpca.compare": (
-        "Comparison MethodComparison Trial available_solvers compare_methods compare_solvers read_comparisons"
+        "Comparison MethodComparison MethodTrial Trial "
+        "available_solvers compare_methods compare_solvers read_comparisons"
     ),
     "sdpca.dimension": "IntrinsicDimension intrinsic_dimension local_dimension",
     "sdpca.exchange": "Export Judgement export_problem judge write_sdpa",

@@ -7,8 +7,7 @@ from typer import BadParameter, Option
 
 from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts, reads_input
-from sdpca.cli.method_checks import method_options, refuse_method_options
-from sdpca.cli.method_runs import run_by_methods
+from sdpca.cli.method_runs import method_options, refuse_method_options, run_comparison
 from sdpca.cli.methods import Given, MethodName, takes_method_options
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import (
@@ -88,7 +87,6 @@ def compare(
 
     Each runs in a process of its own. Ctrl-C reports the ones that have finished.
     """
-    from sdpca.compare import Limits
     from sdpca.io import check_outputs, write_files
 
     outputs = [report] if report else []
@@ -98,8 +96,6 @@ def compare(
     band = constraint_options(constraints, max_shrink, penalty, source.weights)
 
     if methods:
-        from sdpca.compare.fits import Request
-
         if len(tols) > 1:
             raise ValueError("Several gaps are for a comparison of solvers. Give --tol one.")
         for flag, is_given in {"--repeats": repeats > 1, "--results": results}.items():
@@ -108,11 +104,15 @@ def compare(
         names = _parse_methods(methods)
         given = {**given, "tol": tols[0]} if tol else given
         options = method_options(names, given, general=("time_limit", "memory_limit", "repeats"))
-        request = Request(n_components=components, options=options)
-        limits = Limits(time_limit, memory_bytes) if memory_bytes else Limits(time_limit)
-        is_all = "all" in split_names(methods)
-        return run_by_methods(
-            source, names, request, limits=limits, skip_repeats=is_all, report=report, as_json=as_json
+        return run_comparison(
+            source,
+            ["all"] if "all" in split_names(methods) else names,
+            options,
+            report=report,
+            as_json=as_json,
+            n_components=components,
+            time_limit=time_limit,
+            memory_limit=memory_bytes,
         )
 
     typed = {name: value for name, value in given.items() if name != "jobs"}

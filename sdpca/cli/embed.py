@@ -7,13 +7,13 @@ from typer import Option
 
 from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts, reads_input
-from sdpca.cli.method_checks import (
+from sdpca.cli.method_runs import (
     method_options,
     refuse_method_options,
     refuse_saving_peers,
+    run_by_methods,
     warm_start_options,
 )
-from sdpca.cli.method_runs import run_by_methods
 from sdpca.cli.methods import Given, MethodName, takes_method_options
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import (

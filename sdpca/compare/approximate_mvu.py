@@ -66,7 +66,7 @@ def landmark(points: np.ndarray, request: Request) -> Fit:
     return _fit(model, request, settings, _bounds(model), how)
 
 
-def fits_one_piece(name: str, n_points: int, request: Request) -> bool:
+def fits_one_piece(name: str | None, n_points: int, request: Request) -> bool:
     """Whether the method would only repeat MVU."""
     options = request.options
     if name == "decomposition" and options.get("leaf_method", "mvu") == "mvu":

@@ -5,8 +5,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
+from numbers import Real
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Literal, Self
@@ -16,6 +17,7 @@ import psutil
 from joblib.externals.loky.backend import get_context
 
 from sdpca.compare.worker import LOG_NAME, Block, Meter, describe_death, family, kill, serve
+from sdpca.unfolding.options import check_resources
 from sdpca_solvers.available import available_bytes
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -41,6 +43,14 @@ class Limits:
     @property
     def seconds_to_kill(self) -> float:
         return self.seconds + max(_GRACE_SHARE * self.seconds, _LEAST_GRACE_SECONDS)
+
+
+def checked_limits(time_limit: Any, memory_limit: Any, threads: int | None = None) -> Limits:
+    check_resources("auto", None, memory_limit, None)
+    if not (isinstance(time_limit, Real) and time_limit > 0):
+        raise ValueError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
+    limits = Limits(float(time_limit), threads=threads)
+    return limits if memory_limit is None else replace(limits, memory_bytes=float(memory_limit))
 
 
 @dataclass(kw_only=True)

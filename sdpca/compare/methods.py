@@ -1,7 +1,7 @@
 """The embedding methods by name: which options each uses, and one way to run them all."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.linalg import ArpackError
 
 from sdpca.compare import approximate_mvu, own_methods, peer_methods
-from sdpca.compare.fits import Fit, MethodError, Request
+from sdpca.compare.fits import PARAMETERS, Fit, MethodError, Request
 from sdpca.kernels.validation import measurable
 
 Options = Mapping[str, Any]
@@ -101,10 +101,51 @@ METHODS = {
 }
 
 
-def fit_method(name: str, points: np.ndarray, request: Request) -> Fit:
+def method_of(estimator: Any) -> Method:
+    return Method(type(estimator).__name__, partial(peer_methods.given_estimator, estimator), _always("seed"))
+
+
+def parameter_of(option: str) -> str:
+    """An option's name in `compare_methods`: the estimators', unless that is the ambiguous "method"."""
+    return option if option == "matrix" else PARAMETERS.get(option, option)
+
+
+def options_of(parameters: Options) -> dict[str, Any]:
+    """From the names of `compare_methods` to those of a `Request`."""
+    names = {parameter_of(option): option for option in PARAMETERS}
+    for name in parameters:
+        if parameter_of(name) != name:
+            raise ValueError(f"There is no option {name}. Its name is {parameter_of(name)}.")
+    return {names.get(name, name): value for name, value in parameters.items()}
+
+
+def check_options(
+    methods: Sequence[tuple[str, Options]], shared: Options, spell: Callable[[str], str] = parameter_of
+) -> None:
+    """Each method must use its own options, and some method each shared one. `spell` names an option."""
+    used: set[str] = set()
+    for name, own in methods:
+        options = {**shared, **own}
+        uses = METHODS[name].uses(options)
+        used |= uses
+        if options.get("neighbors") == "auto" and name != "mvu" and "neighbors" in uses:
+            raise ValueError(f"{spell('neighbors')} auto does not apply to {name}. Give a number.")
+        refuse_options([spell(each) for each in own if each not in uses], f"{name} with these options")
+    names = " or ".join(dict.fromkeys(name for name, _ in methods))
+    what = f"{names} with these options" if names else "an estimator, which keeps its own parameters"
+    refuse_options([spell(each) for each in shared if each not in used], what)
+    if any({"ell", "centers"} <= {*shared, *own} for _, own in methods):
+        raise ValueError(f"Give either {spell('ell')} or {spell('centers')}, not both.")
+
+
+def refuse_options(names: Sequence[str], what: str) -> None:
+    if names:
+        raise ValueError(f"{names[0]} does not apply to {what}. Leave it out.")
+
+
+def fit_method(method: Method, points: np.ndarray, request: Request) -> Fit:
     """Exactly `n_components` finite axes. The method gets only the options that it uses."""
-    method, n_axes = METHODS[name], request.n_components
-    used = method.uses(request.options)
+    n_axes, used = request.n_components, method.uses(request.options)
     options = {option: value for option, value in request.options.items() if option in used}
     try:
         fit = method.run(measurable(points), replace(request, options=options))

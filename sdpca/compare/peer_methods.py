@@ -1,13 +1,17 @@
-"""scikit-learn's embedding methods, each as a function from points and a `Request` to a `Fit`."""
+"""Others' methods and estimators, each as a function from points and a `Request` to a `Fit`."""
 
 import warnings
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
-from sdpca.compare.fits import Fit, MethodError, Request
+from sdpca.compare.fits import Fit, MethodError, Request, bounds_of
 from sdpca.kernels.sums.matrices import MAX_DENSE
+from sdpca.unfolding.estimator import MVU
+from sdpca_solvers import Solution
 
 # Isomap holds the geodesic distances, their squares and a centred copy of those.
 _ISOMAP_BYTES_A_PAIR = 3 * 8
@@ -72,6 +76,29 @@ def locally_linear(points: np.ndarray, request: Request, variant: str) -> Fit:
         embedding = model.set_params(eigen_solver="dense").fit_transform(points)
     findings = {"reconstruction_error": float(model.reconstruction_error_)}
     return Fit(embedding=embedding, settings={"neighbors": k}, findings=findings)
+
+
+def given_estimator(estimator: Any, points: np.ndarray, request: Request) -> Fit:
+    model, n_axes = clone(estimator, safe=False), request.n_components
+    parameters = model.get_params(deep=False) if hasattr(model, "get_params") else {}
+    if "n_components" in parameters:
+        model.set_params(n_components=n_axes)
+    if parameters.get("random_state", 0) is None:
+        model.set_params(random_state=request.seed)
+    if isinstance(model, MVU) and model.time_limit is None:
+        # It then ends with its best answer, rather than being stopped from outside with none.
+        model.set_params(time_limit=request.time_limit)
+    embedding = np.asarray(model.fit_transform(points), dtype=np.float64)
+    # The axes of t-SNE or UMAP come in no order, so cutting some off would misjudge the method.
+    if embedding.ndim != 2 or len(embedding) != len(points) or embedding.shape[1] > n_axes:
+        raise ValueError(
+            f"Its fit_transform gave the shape {embedding.shape}, not {(len(points), n_axes)}. Make it give "
+            "n_components axes."
+        )
+    if isinstance(solution := getattr(model, "solution_", None), Solution):
+        status = solution.status.value if isinstance(model, MVU) else "done"
+        return Fit(embedding=embedding, findings=bounds_of(solution), status=status)
+    return Fit(embedding=embedding)
 
 
 def _neighbors(points: np.ndarray, request: Request) -> int:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from sdpca.compare.contenders import Contender, OwnSolver, Task
-from sdpca.compare.isolation import Limits, Worker
+from sdpca.compare.isolation import Limits, Worker, checked_limits
 from sdpca.compare.programs import LowRankProgram
 from sdpca.compare.records import Comparison, Trial, describe_machine
 from sdpca.compare.results_file import read_comparisons, write_comparisons
@@ -25,13 +25,7 @@ from sdpca.graph.identity import difference, identity_of
 from sdpca.io import check_outputs
 from sdpca.neighbors.validation import as_count
 from sdpca.unfolding import unfold
-from sdpca.unfolding.options import (
-    DEFAULT_PENALTY,
-    check_callback,
-    check_constraints,
-    check_resources,
-    check_tol,
-)
+from sdpca.unfolding.options import DEFAULT_PENALTY, check_callback, check_constraints, check_tol
 from sdpca_solvers import Progress, Status
 
 # The reference solve goes to this share of the tightest gap, unless that is tight already.
@@ -101,15 +95,11 @@ def compare_solvers(
     for each in tols or [tol]:
         check_tol(each)
     check_constraints(constraints, max_shrink, penalty)
-    check_resources("auto", None, memory_limit, None)
+    limits = checked_limits(time_limit, memory_limit, count_cores(n_jobs))
     check_callback(callback)
-    if not (isinstance(time_limit, Real) and time_limit > 0):
-        raise ValueError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
     if not (isinstance(random_state, Integral) and random_state >= 0):
         raise ValueError(f"random_state must be an integer from 0 up, not {random_state!r}.")
     repeats, contenders = as_count("repeats", repeats), contenders_of(solvers)
-    limits = Limits(float(time_limit), threads=count_cores(n_jobs))
-    limits = limits if memory_limit is None else replace(limits, memory_bytes=float(memory_limit))
     task = Task(graph, float(min(tols)), constraints, float(max_shrink), int(random_state), float(penalty))
     race = Race(task, limits, str(title), None if results is None else Path(results))
     return race.run(contenders, sorted(set(map(float, tols)), reverse=True), repeats, callback)

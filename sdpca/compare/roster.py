@@ -1,7 +1,7 @@
 """From what a user calls a solver to the contender that runs it."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from importlib.metadata import entry_points
@@ -49,7 +49,7 @@ def available_solvers() -> dict[str, str | None]:
 
 def contenders_of(solvers: Entry | Iterable[Entry] | Mapping[str, Entry]) -> list[Contender]:
     """Each with a name of its own."""
-    if isinstance(solvers, str) or callable(solvers) or _has_options(solvers):
+    if isinstance(solvers, str) or callable(solvers) or has_options(solvers):
         solvers = [solvers]  # type: ignore[list-item]
     if isinstance(solvers, Mapping):
         contenders = [_renamed(_contender(entry), str(name)) for name, entry in solvers.items()]
@@ -59,14 +59,18 @@ def contenders_of(solvers: Entry | Iterable[Entry] | Mapping[str, Entry]) -> lis
             contender, known = _contender(entry), {(each.name, each.source) for each in contenders}
             taken = {name for name, _ in known}
             if not isinstance(entry, str) or (contender.name, contender.source) not in known:
-                names = [contender.name, *(f"{contender.name} #{n + 2}" for n in range(len(taken)))]
-                contenders.append(_renamed(contender, next(name for name in names if name not in taken)))
+                contenders.append(_renamed(contender, unused_name(contender.name, taken)))
     if not contenders:
         raise ValueError("Name at least one solver.")
     missing = [each.remedy for each in contenders if isinstance(each, Missing)]
     if len(missing) == len(contenders):
         raise ValueError(" ".join(missing))
     return contenders
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    names = [name, *(f"{name} #{n + 2}" for n in range(len(taken)))]
+    return next(each for each in names if each not in taken)
 
 
 def _members(entry: Any) -> list[Entry]:
@@ -77,7 +81,7 @@ def _members(entry: Any) -> list[Entry]:
     return list(SOLVERS) if word == "all" else [entry]
 
 
-def _has_options(entry: Any) -> bool:
+def has_options(entry: Any) -> bool:
     return isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[1], Mapping)
 
 
@@ -86,13 +90,13 @@ def _renamed(contender: Any, name: str) -> Contender:
 
 
 def _contender(entry: Any) -> Contender:
-    solver, options = entry if _has_options(entry) else (entry, {})
+    solver, options = entry if has_options(entry) else (entry, {})
     contender: Contender
     if isinstance(solver, str):
         contender = _named(solver, options)
     elif callable(solver):
         inner = getattr(solver, "func", solver)
-        _send_whole_if_unimportable(inner)
+        send_whole_if_unimportable(inner)
         contender = UserSolver(getattr(inner, "__name__", type(inner).__name__), solver, options)
     else:
         raise TypeError(
@@ -107,7 +111,7 @@ def _named(text: str, options: Mapping[str, Any]) -> Contender:
     if name == "auto" or name in SOLVERS:
         make_solver(name, options)
         if name != "auto":
-            _send_whole_if_unimportable(SOLVERS[name])
+            send_whole_if_unimportable(SOLVERS[name])
         return OwnSolver(name, SOLVERS.get(name, name), options)
     if name in PROGRAMS:
         return _program(PROGRAMS[name], options)
@@ -158,7 +162,7 @@ def _cvxpy_solvers() -> dict[str, tuple[str, bool]]:
     return found
 
 
-def _send_whole_if_unimportable(function: Any) -> None:
+def send_whole_if_unimportable(function: Any) -> None:
     """A module that was loaded from a path cannot be imported by name in the other process."""
     name = getattr(function, "__module__", None) or "__main__"
     module, package = sys.modules.get(name), name.partition(".")[0]

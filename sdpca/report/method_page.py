@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sdpca.compare import MethodComparison
 from sdpca.compare.fits import N_EIGENVALUES, Fit
 from sdpca.compare.methods import METHODS
 from sdpca.io import Column
@@ -17,22 +18,44 @@ _MAX_DRAWN_BESIDE_OTHERS = 2000
 _MOST_AXES = 30
 
 
-def render_methods(runs: MethodRuns) -> bytes:
-    fits = {METHODS[trial.method].title: trial.fit for trial in runs.trials if trial.fit}
-    is_alone = runs.limits is None
+def render_methods(comparison: MethodComparison, label: Column | None = None) -> bytes:
+    runs = MethodRuns.of(comparison)
+    return render_page(
+        "methods.html",
+        runs=runs,
+        is_alone=runs.limits is None,
+        columns=COLUMNS,
+        pictures=method_figures(comparison, label),
+        spectra=spectrum_figures(comparison),
+    )
+
+
+def method_figures(comparison: MethodComparison, label: Column | None = None) -> list[Figure]:
+    """The picture of each method that gave an embedding. Of several, only the first explains the colours."""
+    fits, is_alone = _fits(comparison), comparison.time_limit is None
     most = MAX_DRAWN_POINTS if is_alone else _MAX_DRAWN_BESIDE_OTHERS
     pictures = [
-        points_figure(title, "The leading axes, on one scale.", Cloud(fit.embedding, runs.label), most)
-        for title, fit in fits.items()
+        points_figure(title, "The leading axes, on one scale.", Cloud(fit.embedding, label), most)
+        for title, fit in fits
     ]
-    if not is_alone:
-        pictures = [_compact(picture, has_key=not position) for position, picture in enumerate(pictures)]
-    else:
-        pictures += [_spread(fit.embedding, fit.spread) for fit in fits.values() if fit.spread is not None]
-    spectra = [_spectrum(title, fit, runs.n_components) for title, fit in fits.items() if fit.spectrum]
-    return render_page(
-        "methods.html", runs=runs, is_alone=is_alone, columns=COLUMNS, pictures=pictures, spectra=spectra
-    )
+    if is_alone:
+        return pictures + [_spread(fit.embedding, fit.spread) for _, fit in fits if fit.spread is not None]
+    return [_compact(picture, has_key=not position) for position, picture in enumerate(pictures)]
+
+
+def spectrum_figures(comparison: MethodComparison) -> list[Figure]:
+    return [
+        _spectrum(title, fit, comparison.n_components) for title, fit in _fits(comparison) if fit.spectrum
+    ]
+
+
+def _fits(comparison: MethodComparison) -> list[tuple[str, Fit]]:
+    """Each with its title."""
+    return [
+        (METHODS[trial.method].title if trial.method in METHODS else trial.method, trial.fit)
+        for trial in comparison.trials
+        if trial.fit
+    ]
 
 
 def _compact(picture: Figure, has_key: bool) -> Figure:

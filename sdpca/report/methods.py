@@ -1,16 +1,13 @@
 """Embedding methods, alone or side by side: in words, as a table, and as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING
-from typing import Any
+from typing import Any, Self
 
-from sdpca.compare import Limits
+from sdpca.compare import Limits, MethodComparison, MethodTrial
 from sdpca.compare.fits import BOUNDS, Fit
-from sdpca.compare.method_trials import MethodTrial
 from sdpca.compare.methods import METHODS
-from sdpca.io import Column
-from sdpca.quality import EmbeddingQuality
 from sdpca.report.numbers import finite, gigabytes, rounded
 from sdpca.report.quality import TITLES, quality_cells, quality_legend, summarize_quality
 
@@ -19,19 +16,20 @@ _SHOWN_FINDINGS = ("gap", "certificate", "disagreement", "median_spread", "large
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class MethodRuns:
-    """`limits` is None for one method that ran in this process."""
+class MethodRuns(MethodComparison):
+    """A comparison in words, with what is to be said of its input."""
 
-    title: str
-    n_points: int
-    n_features: int
-    n_components: int
-    trials: Sequence[MethodTrial]
-    pca_quality: EmbeddingQuality | None = None
-    limits: Limits | None = None
-    label: Column | None = None
     warnings: tuple[str, ...] = ()
     input_notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, comparison: MethodComparison, **remarks: tuple[str, ...]) -> Self:
+        return cls(**vars(comparison) | remarks)
+
+    @property
+    def limits(self) -> Limits | None:
+        """None for one method that ran in this process."""
+        return None if self.time_limit is None else Limits(self.time_limit, self.memory_limit)
 
     @property
     def is_settled(self) -> bool:

@@ -7,8 +7,7 @@ import pytest
 
 import sdpca
 from sdpca.cli import main, monitor
-from sdpca.compare import Limits, method_trials
-from sdpca.compare.fits import Request
+from sdpca.compare import method_trials
 from sdpca.datasets import swiss_roll
 
 ROLL = swiss_roll(600)[0]
@@ -133,10 +132,9 @@ def test_all_methods_leaves_out_those_that_would_repeat_mvu(monkeypatch):
         return method_trials.MethodTrial(method=name, status="done")
 
     monkeypatch.setattr(method_trials, "run_method_apart", pretend)
-    names, request = ["decomposition", "ensemble", "landmark"], Request(options={"member_size": 599})
-    for skips, statuses in ((True, ["skipped", "done", "done"]), (False, ["done"] * 3)):
-        trials = method_trials.run_methods(names, ROLL, request, Limits(1), id, skip_repeats=skips)
-        assert [trial.status for trial in trials] == statuses
+    with_all = sdpca.compare_methods(ROLL, member_size=599)
+    assert [with_all.trial(name).status for name in ("decomposition", "ensemble")] == ["skipped", "done"]
+    assert sdpca.compare_methods(ROLL, ["all", "decomposition"]).trial("decomposition").status == "done"
 
 
 @pytest.mark.parametrize(

@@ -266,9 +266,9 @@ def test_a_page_of_methods_keeps_markup_as_text(labels, limits):
     trial = MethodTrial(method="pca", status="done", fit=Fit(embedding=np.eye(3)), warnings=(MARKUP,))
     sizes = {"n_points": 3, "n_features": 3, "n_components": 3}
     runs = MethodRuns(
-        title=MARKUP, trials=[trial], limits=limits, label=Column(MARKUP, labels), warnings=(MARKUP,), **sizes
+        title=MARKUP, trials=(trial,), time_limit=limits and limits.seconds, warnings=(MARKUP,), **sizes
     )
-    html = render_methods(runs).decode()
+    html = render_methods(runs, Column(MARKUP, labels)).decode()
     page = Page(html)
     (figure,) = re.findall('<script type="application/json">(.*?)</script>', html)
     drawn = str(json.loads(figure))
