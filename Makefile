@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-models lint bench constraints
+.PHONY: demo test test-models docs lint bench constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/sdpca demo
@@ -15,6 +15,10 @@ test: $(VENV)/.installed-dev
 test-models: $(VENV)/.installed-dev $(VENV)/.installed-models
 	$(BIN)/python -c "import torch, transformers"
 	$(BIN)/pytest -q tests/speech/layers/test_models.py
+
+# Open site/index.html. It needs no server and no network.
+docs: $(VENV)/.installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
