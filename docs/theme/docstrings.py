@@ -18,7 +18,7 @@ class Docstrings(griffe.Extension):
     def on_instance(self, *, obj: griffe.Object, **_: object) -> None:
         if not obj.docstring:
             return
-        # Griffe splits the entry "a, b" and gives b the type and default of a. A no-break space keeps it whole.
+        # Griffe splits the entry "a, b" and gives b the default of a. A no-break space keeps it whole.
         text = re.sub(
             r"^\w+(, \w+)+(?= :|$)",
             lambda names: names[0].replace(" ", "\xa0"),
