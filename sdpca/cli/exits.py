@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from sdpca.cli.exit_codes import BY_SIGNAL, FAILED
 from sdpca.cli.signals import Terminated, signals_raised
 from sdpca.cli.terminal import open_missing_streams, print_note, write_result
+from sdpca.spelling import for_command_line
 
 _LEAST_ADDRESS_SPACE = 10**9
 # A thread's stacks and BLAS buffers take a tenth of this.
@@ -20,7 +21,7 @@ _NO_MEMORY_SIGNS = ("failed to map segment", "cannot allocate memory", "can't st
 
 def main(arguments: Sequence[str] | None = None) -> int:
     open_missing_streams()
-    with signals_raised() as received:
+    with signals_raised() as received, for_command_line():
         try:
             _fit_address_space()
             # Imported here, so that Ctrl-C is handled from the start.

@@ -5,6 +5,7 @@ whatever they skip or set aside.
 """
 
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
+from sdpca.io.points import read_points
 from sdpca.io.reading import read_input
 from sdpca.io.storage.atomic import check_outputs, write_files
 from sdpca.io.writing import write_embedding
@@ -16,6 +17,7 @@ __all__ = [
     "ReadOptions",
     "check_outputs",
     "read_input",
+    "read_points",
     "write_embedding",
     "write_files",
 ]

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from sdpca.io.scales import fitted_scaler
+from sdpca.spelling import either, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,11 @@ class ReadOptions:
     keep_repeats : bool
         Whether each edge that a file lists is a measurement of its own, unless it only mirrors another.
         Otherwise a pair keeps its shortest length, which as a hard limit implies the others.
+    prefers_points : bool
+        Whether a file that could hold either is read as points. Unlike `kind`, this leaves the warnings that
+        it may hold edges.
+    keep_sparse : bool
+        Whether the points of a sparse matrix stay sparse. Otherwise they must fit in memory as a dense one.
     """
 
     kind: Literal["points", "edges"] | None = None
@@ -55,6 +61,8 @@ class ReadOptions:
     min_lengths: str | None = None
     weights: str | None = None
     keep_repeats: bool = False
+    prefers_points: bool = False
+    keep_sparse: bool = False
 
     @property
     def edge_values(self) -> dict[str, str]:
@@ -75,7 +83,7 @@ class Column:
 class Points:
     """Finite coordinates, one row a point, with the columns to copy to the output and one to colour by."""
 
-    values: np.ndarray
+    values: Any  # an ndarray, or CSR under `ReadOptions.keep_sparse`
     carried: tuple[Column, ...] = ()
     label: Column | None = None
     names: tuple[str, ...] = ()  # of the coordinates, if a table names them all
@@ -98,18 +106,21 @@ class Points:
         )
         return self
 
-    def standardized(self) -> np.ndarray:
-        """Each column with mean 0 and variance 1. A constant column becomes 0."""
+    def standardized(self) -> Any:
+        """Each column with variance 1 and, unless the values are sparse, mean 0."""
         return fitted_scaler(self.values).transform(self.values)
 
     def warn_if_distances(self) -> None:
         """A matrix of distances is also a valid set of points, so the mistake would pass unseen."""
         values = self.values
-        is_square = len(values) == values.shape[1] > 2
-        if is_square and not values.diagonal().any() and np.allclose(values[0], values[:, 0]):
+        is_square = values.shape[0] == values.shape[1] > 2
+        if is_square and not values.diagonal().any() and _starts_symmetric(values):
+            advice = either(
+                "pass --metric precomputed", 'fit with metric="precomputed". For adjacency, use read_graph'
+            )
             warnings.warn(
                 "The rows are read as points, but look like a matrix of distances or of adjacency. "
-                "For distances, pass --metric precomputed.",
+                f"For distances, {advice}.",
                 stacklevel=2,
             )
 
@@ -134,6 +145,15 @@ class Edges:
         return tuple(column for column in (names, self.label) if column is not None)
 
 
+def dense(values: Any) -> np.ndarray:
+    """For a part of the points that is known to be small."""
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def _starts_symmetric(values: Any) -> bool:
+    return bool(np.allclose(dense(values[0]), dense(values[:, 0])))
+
+
 def join_points(paths: Sequence[Path], files: Sequence[Points]) -> Points:
     """Their rows in order, with the coordinates in the order of the first file that names them."""
     named = next((number for number, file in enumerate(files) if file.names), 0)
@@ -142,7 +162,8 @@ def join_points(paths: Sequence[Path], files: Sequence[Points]) -> Points:
         if file.values.shape[1] != files[0].values.shape[1]:
             raise ValueError(
                 f"{path} has {file.values.shape[1]} features, but {paths[0]} has {files[0].values.shape[1]}. "
-                "The files of a stream need the same coordinates. Set other columns aside with --ignore."
+                "The files of a stream need the same coordinates. "
+                f"Set other columns aside with {option('ignore')}."
             )
         values.append(file.in_order_of(files[named], str(path), str(paths[named])).values)
     return Points(np.concatenate(values), _join_carried(files), names=files[named].names)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 from sdpca.io.cells import listed, quoted, tidy
+from sdpca.spelling import either, option, remedy
 
 # Columns and arrays with these names hold labels, not coordinates.
 LABEL_NAMES = ("label", "labels", "class", "target")
@@ -29,17 +30,21 @@ def matching(names: Sequence[str], wanted: str) -> list[int]:
 
 
 def find_column(names: Sequence[str], wanted: str) -> int:
-    """The column with this name or, failing that, this number from 1."""
+    """The column with this name or, failing that, this number from 1. The last is also -1."""
     found = matching(names, wanted)
     if len(found) > 1:
         numbers = listed(str(index + 1) for index in found)
         raise ValueError(f"Columns {numbers} are all named {quoted(wanted)}. Give the number of one.")
     if found:
         return found[0]
-    if wanted.strip().isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
+    if is_column_number(wanted) and 1 <= abs(number := int(wanted)) <= len(names):
+        return number - 1 if number > 0 else len(names) + number
     by_name = f", or one of {listed(quoted(name) for name in names if name)}" if any(names) else ""
     raise ValueError(f"There is no column {quoted(wanted)}. Give a number from 1 to {len(names)}{by_name}.")
+
+
+def is_column_number(text: str) -> bool:
+    return text.strip().removeprefix("-").isdecimal()
 
 
 def find_columns(names: Sequence[str], wanted: Sequence[str]) -> set[int]:
@@ -59,6 +64,17 @@ def is_index(names: Sequence[str], column: int) -> bool:
 
 def is_id(name: str) -> bool:
     return _ID_NAME.fullmatch(name) is not None
+
+
+def ignoring(title: str | None = None) -> str:
+    """What to do about a column that should not be read. Without a title, it is the one just spoken of."""
+    if title is None:
+        return remedy(either("--ignore the column", "add the column to `ignore`"), "remove the column")
+    return remedy(f"pass {option('ignore', [title])}", f"remove {title}")
+
+
+def reading_as_edges() -> str:
+    return remedy(either("pass --kind edges", "use read_graph"), "give another file")
 
 
 def warn_of_near_duplicates(names: Iterable[str], what: str) -> None:

@@ -6,11 +6,14 @@ None of them changes what is read. Each says what was read, and which option rea
 import re
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sdpca.io.cells import listed
-from sdpca.io.contents import ReadOptions
+from sdpca.io.contents import ReadOptions, dense
+from sdpca.io.names import ignoring, reading_as_edges
+from sdpca.spelling import either, option
 
 Title = Callable[[int], str]  # of a column: its name in quotes, or its number in the file
 Place = Callable[[int, int], str]  # of a cell, from its row and column
@@ -31,14 +34,16 @@ _FEW_FEATURES = 40
 _MOSTLY = 0.85
 
 
-def check_points(values: np.ndarray, options: ReadOptions, title: Title, place: Place) -> str:
+def check_points(values: Any, options: ReadOptions, title: Title, place: Place) -> str:
     """Warn of what is probably a mistake. Return a note on what may as well be meant, or an empty string."""
+    # Sparse points stay sparse, and are mostly looked at a column at a time.
+    values = values if isinstance(values, np.ndarray) else values.tocsc()
     if options.transpose is None and _look_like_features(values):
         warn_of_transposition(values.shape, "but look like features")
-    if len(values) < TELLING_ROWS:
+    if values.shape[0] < TELLING_ROWS:
         return ""
     with np.errstate(all="ignore"):
-        lows, highs = values.min(axis=0), values.max(axis=0)
+        lows, highs = dense(values.min(axis=0)), dense(values.max(axis=0))
         if _warn_of_fill_value(values, lows, highs, place):
             return ""
         if not options.only and _warn_of_count(values, highs - lows, title):
@@ -49,19 +54,22 @@ def check_points(values: np.ndarray, options: ReadOptions, title: Title, place: 
 def warn_of_transposition(shape: tuple[int, ...], sign: str) -> None:
     warnings.warn(
         f"The {shape[0]:,} rows are read as points, {sign}. If the {shape[1]:,} columns are the points, pass "
-        "--transpose. If not, --no-transpose ends this warning.",
+        f"{option('transpose', True)}. If not, {option('transpose', False)} ends this warning.",
         stacklevel=2,
     )
 
 
 def warn_of_edges(advice: str = "") -> None:
-    warnings.warn(f"The rows are read as points. If they are edges, pass --kind edges.{advice}", stacklevel=2)
+    warnings.warn(
+        f"The rows are read as points. If they are edges, {reading_as_edges()}.{advice}", stacklevel=2
+    )
 
 
-def look_like_edges(values: np.ndarray) -> bool:
+def look_like_edges(values: Any) -> bool:
     """Whether the first two columns number the same nodes, often enough to connect them."""
-    ends = values[:, :2]
-    if not (2 <= values.shape[1] <= _MOST_EDGE_COLUMNS and _are_whole(ends) and ends.min() >= 0):
+    if not 2 <= values.shape[1] <= _MOST_EDGE_COLUMNS:
+        return False
+    if not _are_whole(ends := dense(values[:, :2])) or ends.min() < 0:
         return False
     nodes, numbers = np.unique(ends.ravel(), return_inverse=True)
     firsts, seconds = (np.bincount(numbers[end::2], minlength=len(nodes)) for end in (0, 1))
@@ -74,7 +82,7 @@ def look_like_edges(values: np.ndarray) -> bool:
     return bool(n_loops == 0 or 3 * (1 + firsts @ seconds / len(ends)) < n_loops < len(ends) / 20)
 
 
-def _look_like_features(values: np.ndarray) -> bool:
+def _look_like_features(values: Any) -> bool:
     """Wide data is common, so it takes very few rows, or rows with a level or a spread of their own."""
     n_rows, n_columns = values.shape
     if n_columns < 2 * max(n_rows, _MANY_ROWS):
@@ -83,22 +91,23 @@ def _look_like_features(values: np.ndarray) -> bool:
     if is_very_wide and n_rows <= _FEW_FEATURES:
         return True
     sample = _sample(values.T)
+    levels, variances = _moments(sample)
     # Principal components share one level, but each is narrower than the one before.
-    if n_rows >= _MANY_ROWS and np.mean(np.diff(sample.var(axis=0)) < 0) > _MOSTLY:
+    if n_rows >= _MANY_ROWS and np.mean(np.diff(variances) < 0) > _MOSTLY:
         return True
-    of_rows, of_columns = sample.mean(axis=0).var(), sample.mean(axis=1).var()
-    least = of_columns if is_very_wide else max(4 * of_columns, sample.var() / 4)
+    of_rows, of_columns = levels.var(), sample.mean(axis=1).var()
+    least = of_columns if is_very_wide else max(4 * of_columns, (variances.mean() + of_rows) / 4)
     # Centring leaves all columns at one level, and shows that they were taken for the features.
     return bool(least < of_rows < 1e9 * of_columns)
 
 
-def _warn_of_fill_value(values: np.ndarray, lows: np.ndarray, highs: np.ndarray, place: Place) -> bool:
+def _warn_of_fill_value(values: Any, lows: np.ndarray, highs: np.ndarray, place: Place) -> bool:
     """Such a number is taken for one if it lies farther from the rest of its column than that is wide."""
     extremes = np.unique([lows, highs]).tolist()
     fills = [value for value in extremes if abs(value) >= _HUGE or _NINES.fullmatch(f"{value:.7g}")]
     at_low, at_high = np.isin(lows, fills), np.isin(highs, fills)
     for column in np.flatnonzero(at_low | at_high).tolist():
-        cells = values[:, column]
+        cells = dense(values[:, column])
         is_fill = (at_low[column] & (cells == lows[column])) | (at_high[column] & (cells == highs[column]))
         if len(rest := cells[~is_fill]) == 0:
             continue
@@ -116,32 +125,33 @@ def _warn_of_fill_value(values: np.ndarray, lows: np.ndarray, highs: np.ndarray,
     return False
 
 
-def _warn_of_count(values: np.ndarray, spans: np.ndarray, title: Title) -> bool:
-    for column in np.flatnonzero(spans == len(values) - 1).tolist():
-        if np.all(np.diff(np.sort(values[:, column])) == 1):
+def _warn_of_count(values: Any, spans: np.ndarray, title: Title) -> bool:
+    for column in np.flatnonzero(spans == values.shape[0] - 1).tolist():
+        if np.all(np.diff(np.sort(dense(values[:, column]))) == 1):
             warnings.warn(
                 f"Column {title(column)} counts the rows, but is used as a coordinate. "
-                f"If it is an index, pass --ignore {title(column)}.",
+                f"If it is an index, {ignoring(title(column))}.",
                 stacklevel=2,
             )
             return True
     return False
 
 
-def _weigh_columns(values: np.ndarray, title: Title) -> str:
+def _weigh_columns(values: Any, title: Title) -> str:
     """Whether the widest column, or a few of whole numbers, leave the others no say in the distances."""
     sample = _sample(values)
-    variances = sample.var(axis=0)
+    variances = _moments(sample)[1]
     order = np.argsort(-variances, kind="stable")
     note = ""
     for count in range(1, min(_MOST_IDS, len(order) - 1) + 1):
         wide, rest = order[:count], variances[order[count:]]
-        if np.ptp(sample[:, order[count]]) == 0 or (count > 1 and not _are_whole(values[:, wide])):
+        columns = dense(values[:, wide])
+        if np.ptp(dense(sample[:, order[count]])) == 0 or (count > 1 and not _are_whole(columns)):
             break
         least = variances[wide[-1]]
         finding = _describe([title(column) for column in sorted(wide.tolist())], rest.sum() / variances.sum())
         stands_out = least > max(_DOMINANT_FOR_AN_ID * rest[0], rest.sum())
-        are_ids = stands_out and all(_could_be_id(values[:, column]) for column in wide)
+        are_ids = stands_out and all(map(_could_be_id, columns.T))
         if are_ids or least > _OVERWHELMING * rest.sum():
             warnings.warn(finding, stacklevel=2)
             return ""
@@ -155,7 +165,8 @@ def _describe(titles: list[str], share_of_rest: float) -> str:
     share = f"{1 - share_of_rest:.2%}" if share_of_rest > 1e-4 else "over 99.99%"
     return (
         f"{subject} {share} of the variance, so the others hardly count. Leave out an id or a time with "
-        f"--ignore {','.join(titles)}, or weigh all columns alike, as --standardize does."
+        f"{option('ignore', titles)}, or weigh all columns alike, as "
+        f"{either('--standardize', 'StandardScaler')} does."
     )
 
 
@@ -171,7 +182,19 @@ def _are_whole(values: np.ndarray) -> bool:
     return bool((values == np.round(values)).all())
 
 
-def _sample(values: np.ndarray) -> np.ndarray:
+def _moments(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance of each column."""
+    if isinstance(values, np.ndarray):
+        return values.mean(axis=0), values.var(axis=0)
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
+    return mean_variance_axis(values, axis=0)
+
+
+def _sample(values: Any) -> Any:
     """Rows spread evenly, and scaled so that their squares do not overflow."""
+    if not isinstance(values, np.ndarray):
+        # A few rows would miss most columns altogether.
+        return values / (np.abs(values.data).max(initial=0) or 1.0)
     rows = values[:: max(1, len(values) // max(100, _SAMPLE_VALUES // values.shape[1]))]
     return rows / (np.abs(rows).max() or 1.0)

@@ -1,6 +1,5 @@
 """Measured ranges and the places of anchors, from the readers of graphs and of points."""
 
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -13,15 +12,10 @@ from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
 from sdpca.io.names import is_id
 from sdpca.io.reading import read_input, read_points
+from sdpca.spelling import without_options
 
 _NODE_NAMES = ("node", "anchor", "sensor", "name")
 _DEGREES = {"lat", "latitude", "lon", "long", "lng", "longitude"}
-_REMEDIES = {
-    r"(pass )?--ignore\b": "remove",
-    r"Pass --header or --no-header": "Start the file with a line such as node,x,y",
-    r"pass --header": "remove it",
-    r"(Choose one with --array|--array chooses another)": "Keep only the anchors in the file",
-}
 
 
 class AnchorTable(NamedTuple):
@@ -84,21 +78,12 @@ def default_axes(n_axes: int) -> tuple[str, ...]:
 
 def _read_rows(path: Path, column_of_nodes: str) -> Points:
     options = ReadOptions(kind="points", label=column_of_nodes, transpose=False, any_scales=True)
-    try:
-        with warnings.catch_warnings(record=True, action="always") as doubts:
-            rows = read_points(path, options, "anchors need a table of nodes and places")
-    except ValueError as error:
-        raise ValueError(_without_options(str(error))) from error
+    # The command's options describe the ranges, not this file.
+    with without_options(), warnings.catch_warnings(record=True, action="always") as doubts:
+        rows = read_points(path, options, "anchors need a table of nodes and places")
     for doubt in doubts:
-        warnings.warn(f"{path}: {_without_options(str(doubt.message))}", doubt.category, stacklevel=3)
+        warnings.warn(f"{path}: {doubt.message}", doubt.category, stacklevel=3)
     return rows
-
-
-def _without_options(message: str) -> str:
-    """The command's options describe the ranges, so an anchors' file is corrected in the file itself."""
-    for advice, remedy in _REMEDIES.items():
-        message = re.sub(advice, remedy, message)
-    return message
 
 
 def _column_of_nodes(rows: Points) -> str:

@@ -10,14 +10,17 @@ from sdpca.io.arrays.matrix_market import read_matrix_market
 from sdpca.io.arrays.numpy_files import list_npy, list_npz
 from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
-from sdpca.io.graphs.edge_list import has_edge_header, read_edge_list
+from sdpca.io.graphs.edge_list import has_edge_header, read_adjacency_table, read_edge_list
 from sdpca.io.graphs.network import Network, edges_of_network
 from sdpca.io.graphs.networkx_formats import read_gexf, read_gml, read_graphml
 from sdpca.io.graphs.networkx_lines import edge_sheet, is_from_networkx
 from sdpca.io.graphs.numbered_formats import is_dimacs, is_pajek, read_dimacs, read_metis, read_pajek
+from sdpca.io.names import reading_as_edges
+from sdpca.io.point_checks import warn_of_edges
 from sdpca.io.tables.point_table import read_point_table
 from sdpca.io.tables.table import Sheet
 from sdpca.io.text import read_lines
+from sdpca.spelling import either, option
 
 _ARRAY_LISTERS = {".npy": list_npy, ".npz": list_npz, ".mat": list_mat}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
@@ -33,7 +36,7 @@ _NETWORK_READERS = {
 _TEXT_SUFFIXES = (*_TABLE_SUFFIXES, ".mtx", *_EDGE_LIST_SUFFIXES, *_NETWORK_READERS)
 _UNKNOWN_EXTENSION = (
     f"The extension must be one of {', '.join([*_ARRAY_LISTERS, *_TEXT_SUFFIXES])}. Text files may add .gz. "
-    "Convert the file to one of these, or pass --kind edges if it lists an edge on each line."
+    "Convert the file to one of these, or {} if it lists an edge on each line."
 )
 _THROUGH_NETWORKX = "Convert it with networkx.write_graphml(networkx.{}, 'graph.graphml')."
 _CONVERSIONS = {
@@ -64,14 +67,19 @@ def read_input(path: Path, options: ReadOptions | None = None) -> Points | Edges
         options = options or ReadOptions()
         contents = _read(path, options)
         if options.transpose and isinstance(contents, Edges) and is_table(path):
-            raise ValueError("The file is read as edges, so leave out --transpose, or pass --kind points.")
+            advice = either(
+                "leave out --transpose, or pass --kind points", "use read_graph without `transpose`"
+            )
+            raise ValueError(f"The file is read as edges, so {advice}.")
         origin = contents.lengths_from if isinstance(contents, Edges) else None
         if options.lengths is not None and not (origin or "").startswith(("column", "attribute")):
-            raise ValueError("--lengths is for a graph whose edges have columns or attributes. Leave it out.")
+            raise ValueError(
+                f"{option('lengths')} is for a graph whose edges have columns or attributes. Leave it out."
+            )
         for value in options.edge_values:
             if getattr(contents, value, None) is None:
                 raise ValueError(
-                    f"--{value.replace('_', '-')} is for an edge list in text, or a graph whose edges have "
+                    f"{option(value)} is for an edge list in text, or a graph whose edges have "
                     "attributes. Leave it out."
                 )
         return contents
@@ -106,15 +114,17 @@ def options_for(path: Path, options: ReadOptions, among: Sequence[Path]) -> Read
 def _read(path: Path, options: ReadOptions) -> Points | Edges:
     suffix = path.suffix.lower()
     if options.header is not None and not is_table(path):
-        raise ValueError("--header and --no-header are for tables and edge lists.")
+        raise ValueError(
+            f"{either('--header and --no-header are', '`header` is')} for tables and edge lists."
+        )
     if suffix in _ARRAY_LISTERS:
         return read_archive(_ARRAY_LISTERS[suffix](path), options)
 
     suffix = _text_suffix(path)
     if suffix not in _TEXT_SUFFIXES and (options.kind != "edges" or suffix in _CONVERSIONS):
-        raise ValueError(_CONVERSIONS.get(suffix, _UNKNOWN_EXTENSION))
+        raise ValueError(_CONVERSIONS.get(suffix) or _UNKNOWN_EXTENSION.format(reading_as_edges()))
     if options.array is not None:
-        raise ValueError("--array is for .npz and .mat files.")
+        raise ValueError(f"{option('array')} is for .npz and .mat files.")
     lines = read_lines(path)
     if suffix == ".mtx":
         return read_matrix_market(path, lines, options)
@@ -122,11 +132,16 @@ def _read(path: Path, options: ReadOptions) -> Points | Edges:
         return edges_of_network(reader(lines), options)
     looks_like_edges = suffix in _EDGE_LIST_SUFFIXES or is_from_networkx(lines)
     if options.kind == "edges" or (options.kind is None and looks_like_edges):
-        return read_edge_list(edge_sheet(lines), options)
+        sheet = edge_sheet(lines)
+        return read_adjacency_table(sheet, options) or read_edge_list(sheet, options)
     sheet = Sheet.from_lines(lines)
     del lines  # As large as the file, and the rows hold it all again.
     if options.kind is None and has_edge_header(sheet, options):
-        return read_edge_list(sheet, options)
+        if not options.prefers_points:
+            return read_edge_list(sheet, options)
+        points = read_point_table(sheet, replace(options, kind="points"))
+        warn_of_edges()
+        return points
     return read_point_table(sheet, options)
 
 

@@ -23,9 +23,18 @@ class Scales(NamedTuple):
         return scaler
 
 
-def fitted_scaler(values: np.ndarray) -> Any:
-    from sklearn.preprocessing import StandardScaler
+def fitted_scaler(values: Any) -> Any:
+    """Sparse values are not centred, which would fill in their zeros."""
+    from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+    if not isinstance(values, np.ndarray):
+        extent = MaxAbsScaler().fit(values).max_abs_
+        extent[extent == 0] = 1
+        shrunk = values.copy()
+        shrunk.data /= extent[shrunk.indices]
+        scaler = StandardScaler(with_mean=False).fit(shrunk)
+        zeros = np.zeros_like(extent)
+        return Scales(zeros, extent, zeros, scaler.scale_).as_scaler().set_params(with_mean=False)
     # As given, huge or tiny values could not be squared, and a column far from 0 could pass for constant.
     offsets = values - values[0]
     extent = np.abs(offsets).max(axis=0)

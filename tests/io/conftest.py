@@ -3,10 +3,11 @@ import warnings
 import pytest
 
 from sdpca.io import ReadOptions, read_input
+from sdpca.spelling import for_command_line
 
 
 class Reader:
-    """Reads files through ``read_input``, and keeps the warnings of the last one as text."""
+    """Reads files as the commands do, and keeps the warnings of the last one as text."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -17,7 +18,7 @@ class Reader:
         return self.file(name, **options)
 
     def file(self, name, **options):
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with warnings.catch_warnings(record=True, action="always") as caught, for_command_line():
             contents = read_input(self.folder / name, ReadOptions(**options))
         self.warned = " ".join(str(warning.message) for warning in caught)
         return contents

@@ -14,12 +14,14 @@ from sdpca.io.cells import listed, quoted, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.graphs.edges import counted
 from sdpca.io.limits import check_node_count
-from sdpca.io.names import LABEL_NAMES, matching
+from sdpca.io.names import LABEL_NAMES, is_column_number, matching
+from sdpca.spelling import option, remedy
 
 Arrays = dict[str, StoredArray]
 # These formats have no masked arrays, so programs store the mask or the fill value beside the numbers.
 _MASK = re.compile(r"(.*_)?mask", re.IGNORECASE)
 _FILL_VALUE = re.compile(r"(.*_)?(fill_?value|missing_?value|no_?data(_?value)?)", re.IGNORECASE)
+_KEEP_ONE = "Keep only the one that is meant in the file"
 
 
 def read_archive(arrays: Arrays, options: ReadOptions) -> Points | Edges:
@@ -27,12 +29,13 @@ def read_archive(arrays: Arrays, options: ReadOptions) -> Points | Edges:
         raise ValueError("The file holds no arrays.")
     # A label is an array's name, or else the number of a column.
     label = None
-    if options.label is not None and (_named(arrays, options.label) or not options.label.isdecimal()):
+    if options.label is not None and (_named(arrays, options.label) or not is_column_number(options.label)):
         label = _require(arrays, options.label)
         options = replace(options, label=None)
 
     contents: Points | Edges
-    if options.array is None and options.kind != "points" and _is_graph_archive(arrays):
+    wants_points = options.kind == "points" or (options.prefers_points and _named(arrays, "X"))
+    if options.array is None and not wants_points and _is_graph_archive(arrays):
         contents = _read_graph(arrays, options)
     else:
         array = arrays[_choose(arrays, options.array)]
@@ -47,9 +50,9 @@ def read_archive(arrays: Arrays, options: ReadOptions) -> Points | Edges:
             else replace(contents, label=_read_label(arrays, label, contents.n_nodes))
         )
     if label is not None:
-        column = _read_label(arrays, label, len(contents.values))
+        column = _read_label(arrays, label, contents.values.shape[0])
         return replace(contents, carried=(*contents.carried, column), label=column)
-    return replace(contents, label=contents.label or _default_label(arrays, len(contents.values)))
+    return replace(contents, label=contents.label or _default_label(arrays, contents.values.shape[0]))
 
 
 def _named(arrays: Arrays, wanted: str) -> str | None:
@@ -92,8 +95,10 @@ def _choose(arrays: Arrays, wanted: str | None) -> str:
             "Save points as the rows of one matrix, or a graph as 'edges' and 'lengths'."
         )
     if (name := _named(matrices, "X")) is None:
-        raise ValueError(f"The file holds several matrices: {_inventory(matrices)}. Choose one with --array.")
-    warnings.warn(f"Of several matrices, {quoted(name)} is read. --array chooses another.", stacklevel=2)
+        advice = remedy(f"Choose one with {option('array')}", _KEEP_ONE)
+        raise ValueError(f"The file holds several matrices: {_inventory(matrices)}. {advice}.")
+    advice = remedy(f"{option('array')} chooses another", _KEEP_ONE)
+    warnings.warn(f"Of several matrices, {quoted(name)} is read. {advice}.", stacklevel=2)
     return name
 
 
@@ -127,11 +132,13 @@ def _is_graph_archive(arrays: Arrays) -> bool:
 
 def _read_graph(arrays: Arrays, options: ReadOptions) -> Edges:
     if options.ignore or options.label is not None:
-        raise ValueError("The file holds a graph, so it has no columns for --label or --ignore.")
+        raise ValueError(
+            f"The file holds a graph, so it has no columns for {option('label')} or {option('ignore')}."
+        )
     edges = _numbers(arrays, "edges")
     edges = edges.T if options.transpose else edges
     if edges.ndim != 2 or edges.shape[1] != 2 or len(edges) == 0:
-        advice = " If each column is an edge, pass --transpose." * (edges.shape[:1] == (2,))
+        advice = f" If each column is an edge, pass {option('transpose', True)}." * (edges.shape[:1] == (2,))
         raise ValueError(
             f"Array 'edges' must have two columns and some rows, not the shape {edges.shape}.{advice}"
         )

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 
 from sdpca.io.cells import listed, quoted
-from sdpca.io.contents import Column, Edges, Points, ReadOptions
+from sdpca.io.contents import Column, Edges, Points, ReadOptions, dense
 from sdpca.io.graphs.edges import counted, number_nodes
 from sdpca.io.graphs.lengths import lengths_of_rows
 from sdpca.io.limits import check_array_size, check_node_count
 from sdpca.io.names import find_column, find_columns, output_name
 from sdpca.io.point_checks import check_points, look_like_edges, warn_of_edges
+from sdpca.spelling import option
 from sdpca.validation import without_padding, without_rounding_below_zero
 
 REAL_KINDS = "biuf"
+# A sparse matrix may claim any shape, and the checks keep a few numbers for each of its rows and columns.
+_BYTES_A_ROW_OR_COLUMN = 100
 
 
 def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
@@ -28,11 +31,19 @@ def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
     if matrix.ndim == 0 or 0 in matrix.shape:
         raise ValueError(f"{name} has the shape {matrix.shape}, so it holds no points.")
     if not isinstance(matrix, np.ndarray):
-        holds_points = options.kind == "points" or (options.kind is None and options.transpose)
+        holds_points = options.kind == "points" or (
+            options.kind is None and (options.transpose or options.prefers_points)
+        )
         if matrix.shape == (matrix.shape[0],) * 2 and not holds_points:
             return _graph_of_entries(name, _entries(matrix), options)
+        if options.keep_sparse and options.kind != "edges" and matrix.ndim == 2:
+            check_array_size(name, (sum(matrix.shape),), _BYTES_A_ROW_OR_COLUMN)
+            name, matrix = (f"{name} after transposing", matrix.T) if options.transpose else (name, matrix)
+            return _split_columns(name, _as_csr(matrix), options)
         check_array_size(name, matrix.shape)
         matrix = matrix.toarray()
+    if options.kind == "edges" and is_adjacency(matrix, options):
+        return graph_of_adjacency(name, matrix, options)
     if options.transpose:
         # MATLAB stacks images along the last axis.
         name, matrix = f"{name} after transposing", np.moveaxis(matrix, -1, 0)
@@ -40,6 +51,19 @@ def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
         warnings.warn(f"{name} has the shape {matrix.shape}. Each of its slices is one point.", stacklevel=2)
     points = _split_columns(name, matrix.reshape(len(matrix), -1), options)
     return _graph_of_rows(name, points, options) if options.kind == "edges" else points
+
+
+def is_adjacency(matrix: np.ndarray, options: ReadOptions) -> bool:
+    """Whether a dense matrix, which is to be a graph, has a node in each row and not an edge."""
+    has_columns = options.ignore or options.lengths or options.edge_values
+    return not has_columns and matrix.shape == (len(matrix),) * 2 and len(matrix) > 3
+
+
+def graph_of_adjacency(name: str, matrix: np.ndarray, options: ReadOptions) -> Edges:
+    """Every entry but 0 is an edge."""
+    from scipy.sparse import coo_array
+
+    return _graph_of_entries(name, coo_array(matrix.astype(np.float64, copy=False)), options)
 
 
 def label_texts(values: np.ndarray) -> list[str]:
@@ -57,18 +81,41 @@ def _entries(matrix: Any) -> Any:
     return entries
 
 
-def _split_columns(name: str, matrix: np.ndarray, options: ReadOptions) -> Points:
+def _as_csr(matrix: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    rows = csr_array(without_padding(matrix))
+    rows.sum_duplicates()
+    return rows
+
+
+def _finite_values(name: str, matrix: Any, columns: list[int]) -> Any:
+    """Those columns as float64, dense or sparse as the matrix is."""
+    values = matrix if len(columns) == matrix.shape[1] else matrix[:, columns]
+    if isinstance(values, np.ndarray):
+        values = entries = np.ascontiguousarray(values, dtype=np.float64)
+    else:
+        values = values.astype(np.float64, copy=False)
+        entries = values.data
+    if (is_finite := np.isfinite(entries)).all():
+        return values
+    first = int(np.argmin(is_finite))
+    if values is entries:
+        row, column = divmod(first, len(columns))
+    else:
+        row, column = int(np.searchsorted(values.indptr, first, "right")) - 1, values.indices[first]
+    raise ValueError(f"{_place(name, row, columns[column])}: {entries.flat[first]} is not a finite number.")
+
+
+def _split_columns(name: str, matrix: Any, options: ReadOptions) -> Points:
     names = [""] * matrix.shape[1]
     label = None if options.label is None else find_column(names, options.label)
     aside = find_columns(names, options.ignore) | (set() if label is None else {label})
     kept = [column for column in range(len(names)) if column not in aside]
     if not kept:
         raise ValueError("No column of numbers is left to embed.")
-    values = np.ascontiguousarray(matrix[:, kept] if aside else matrix, dtype=np.float64)
-    if not np.isfinite(values).all():
-        row, column = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-        raise ValueError(f"{_place(name, row, kept[column])}: {values[row, column]} is not a finite number.")
-    carried = {c: Column(output_name(names, c), label_texts(matrix[:, c])) for c in sorted(aside)}
+    values = _finite_values(name, matrix, kept)
+    carried = {c: Column(output_name(names, c), label_texts(dense(matrix[:, c]))) for c in sorted(aside)}
     note = ""
     if options.kind is None and look_like_edges(values):
         warn_of_edges()
@@ -82,7 +129,7 @@ def _split_columns(name: str, matrix: np.ndarray, options: ReadOptions) -> Point
 def _graph_of_rows(name: str, rows: Points, options: ReadOptions) -> Edges:
     values = rows.values
     if values.shape[1] not in (2, 3) or rows.label is not None:
-        advice = " If each column is an edge, pass --transpose." * (len(values) in (2, 3))
+        advice = f" If each column is an edge, pass {option('transpose', True)}." * (len(values) in (2, 3))
         raise ValueError(f"{name} needs two columns of nodes, lengths if any, and no label.{advice}")
     numbers, first, ends = np.unique(values[:, :2].ravel(), return_index=True, return_inverse=True)
     if np.abs(numbers).max() >= 2**53:
@@ -96,7 +143,9 @@ def _graph_of_rows(name: str, rows: Points, options: ReadOptions) -> Edges:
 
 def _graph_of_entries(name: str, matrix: Any, options: ReadOptions) -> Edges:
     if options.ignore or options.label is not None:
-        raise ValueError(f"{name} is a graph, so it has no columns for --label or --ignore.")
+        raise ValueError(
+            f"{name} is a graph, so it has no columns for {option('label')} or {option('ignore')}."
+        )
     check_node_count(matrix.shape[0], matrix.nnz)
     off_diagonal = matrix.row != matrix.col
     edges = np.column_stack([matrix.row, matrix.col])[off_diagonal].astype(np.int64)

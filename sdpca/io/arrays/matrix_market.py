@@ -41,7 +41,7 @@ def read_matrix_market(path: Path, lines: list[str], options: ReadOptions) -> Po
             warn_of_transposition((n_rows, n_columns), sign)
             options = replace(options, transpose=False)
     contents = read_matrix("The matrix", matrix, options)
-    if options.transpose and isinstance(contents, Points) and len(barcodes) == len(contents.values):
+    if options.transpose and isinstance(contents, Points) and len(barcodes) == contents.values.shape[0]:
         return replace(contents, carried=(Column("barcode", barcodes), *contents.carried))
     return contents
 

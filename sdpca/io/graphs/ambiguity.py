@@ -5,10 +5,12 @@ import warnings
 import numpy as np
 
 from sdpca.io.cells import is_number, is_whole, is_word, listed, quoted
+from sdpca.io.names import ignoring
 from sdpca.io.tables.delimiter import SPACES
 from sdpca.io.tables.header import could_be_title, counts_rows, is_sentence, unclear_title
 from sdpca.io.tables.rows import Row
 from sdpca.io.tables.table import Table
+from sdpca.spelling import option
 
 PANDAS_NAMES = (["0", "1"], ["0", "1", "2"])
 
@@ -24,7 +26,7 @@ def refuse_edge_as_header(table: Table, ends: list[int], node_names: list[str]) 
     if table.names[1:] not in PANDAS_NAMES and all(table.names[column] in node_names for column in ends):
         raise ValueError(
             f"The first row, {listed(map(quoted, table.names))}, may be column names or an edge with a bad "
-            "length. Pass --header, or correct it."
+            f"length. Pass {option('header', True)}, or correct it."
         )
 
 
@@ -59,7 +61,8 @@ def warn_if_first_row_is_no_edge(table: Table, edges: np.ndarray) -> None:
     else:
         return
     warnings.warn(
-        f"Line {table.rows[0].line} {doubt}, but is read as an edge. If it is none, pass --header.",
+        f"Line {table.rows[0].line} {doubt}, but is read as an edge. "
+        f"If it is none, pass {option('header', True)}.",
         stacklevel=2,
     )
 
@@ -69,6 +72,6 @@ def warn_if_nodes_are_an_index(table: Table, ends: list[int]) -> None:
     is_bare = ends == [0, 1] and len(table.names) > 2 and not any(table.names)
     if is_bare and len(table.rows) > 4 and counts_rows(table.rows) and all(map(is_whole, table.sample[2])):
         warnings.warn(
-            "Column 1 counts the rows, but is read as nodes. If it is an index, pass --ignore 1.",
+            f"Column 1 counts the rows, but is read as nodes. If it is an index, {ignoring('1')}.",
             stacklevel=2,
         )

@@ -1,4 +1,4 @@
-"""A graph from a table with one edge a row."""
+"""A graph from a table with one edge a row, or with an adjacency matrix."""
 
 import re
 import warnings
@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.cells import is_missing, is_number, is_whole, is_word, listed, quoted
+from sdpca.io.arrays.matrices import graph_of_adjacency, is_adjacency
+from sdpca.io.cells import is_missing, is_number, is_whole, is_word, listed, quoted, tidy
 from sdpca.io.contents import Edges, ReadOptions
 from sdpca.io.graphs.ambiguity import (
     PANDAS_NAMES,
@@ -31,6 +32,7 @@ from sdpca.io.tables.header import (
 from sdpca.io.tables.numbers import ONE_THOUSANDS_GROUP, read_numbers
 from sdpca.io.tables.rows import Row, split_rows
 from sdpca.io.tables.table import Sheet, Table
+from sdpca.spelling import either, option
 
 _END_NAMES = [
     ("source", "target"),
@@ -65,9 +67,37 @@ def has_edge_header(sheet: Sheet, options: ReadOptions) -> bool:
     return any(_end_columns([cell for cell in row.cells if cell.casefold() not in aside]) for row in rows)
 
 
+def read_adjacency_table(sheet: Sheet, options: ReadOptions) -> Edges | None:
+    """None unless the table is square and symmetric, with the nodes' names on both sides or on neither."""
+    width, n_rows = sheet.shape.width, len(sheet.rows)
+    if not (3 < width <= n_rows <= width + 1) or has_edge_header(sheet, options):
+        return None
+    first, *others = sheet.rows
+    firsts = [tidy(row.cell(0)) for row in others]
+    names = [tidy(cell) for cell in first.cells[-len(others) :]]
+    is_named = options.header is not False and names == firsts and not is_number(first.cell(0))
+    if is_named:
+        rows, columns = others, range(1, width)
+    else:
+        # Names above the columns alone, as pandas writes them without its index.
+        rows, columns, names = sheet.rows[-width:], range(width), list(map(tidy, first.cells))
+        is_named = n_rows > width
+    if any(row.reach != width for row in rows) or (is_named and len(set(names)) != len(rows)):
+        return None
+    try:
+        matrix = read_numbers(Table([""] * width, rows, sheet.delimiter), list(columns))
+    except ValueError:
+        return None
+    if not is_adjacency(matrix, options) or not np.allclose(matrix, matrix.T):
+        return None
+    return replace(graph_of_adjacency("The matrix", matrix, options), node_names=names if is_named else None)
+
+
 def read_edge_list(sheet: Sheet, options: ReadOptions) -> Edges:
     if options.label is not None:
-        raise ValueError("An edge list has no column with a label for each node. Leave out --label.")
+        raise ValueError(
+            f"An edge list has no column with a label for each node. Leave out {option('label')}."
+        )
     if sheet.comments and _TWO_MODES.match(sheet.comments[0]):
         raise ValueError(
             "The first line marks a bipartite network, in which the same number is a different node in each "
@@ -129,7 +159,7 @@ def _first_two(table: Table, columns: list[int]) -> list[int]:
         if is_doubtful and 2 * len(third & (first | second)) >= len(third) > 0:
             raise ValueError(
                 f"The nodes could be in any two of the columns {listed(map(table.title, columns[:3]))}. "
-                "Name them 'source' and 'target', or --ignore the other."
+                f"Name them 'source' and 'target', or {option('ignore')} the other."
             )
     return columns[:2]
 
@@ -219,11 +249,13 @@ def _read_lengths(
     """The lengths, and where they are from. A file may say that its third column holds weights."""
     named = None if wanted is None else find_column(table.names, wanted)
     if named in ends:
-        raise ValueError(f"Column {table.title(named)} holds nodes. Give --lengths another.")
+        raise ValueError(f"Column {table.title(named)} holds nodes. Give {option('lengths')} another.")
     columns = [column for column in columns if table.names[column] or any(table.sample[column])]
     names = [name or "weight" * (is_weighted and c == 2) for c, name in enumerate(table.names)]
     fields = [Field(name, table.title(c), table.sample[c]) for c, name in enumerate(names)]
-    advice = f" If the rows are points, --ignore {table.title(ends[0])}." if _end_columns(table.names) else ""
+    # `read_graph` has its own word on files that may hold points.
+    as_points = either(f" If the rows are points, --ignore {table.title(ends[0])}.", "")
+    advice = as_points if _end_columns(table.names) else ""
     chosen = (
         choose_lengths([fields[c] for c in columns], "column", advice) if named is None else fields[named]
     )

@@ -9,7 +9,8 @@ import numpy as np
 
 from sdpca.io.cells import holds_numbers, is_number, listed
 from sdpca.io.contents import ReadOptions
-from sdpca.io.names import LENGTH_NAMES, find_columns, is_id
+from sdpca.io.names import LENGTH_NAMES, find_columns, ignoring, is_id
+from sdpca.spelling import option
 from sdpca.validation import without_rounding_below_zero
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -48,14 +49,14 @@ def choose_lengths(fields: Sequence[Field], noun: str, advice: str = "") -> Fiel
     if len(candidates) > 1:
         raise ValueError(
             f"The lengths could be in any of the {noun}s {listed(field.title for field in candidates)}. "
-            f"Choose one with --lengths, or --ignore them.{advice}"
+            f"Choose one with {option('lengths')}, or {option('ignore')} them.{advice}"
         )
     chosen = candidates[0] if candidates else None
     if chosen is None and others:
         title, meaning = next(iter(others.items()))
         warnings.warn(
             f"{noun.capitalize()} {title} seems to hold {meaning}, not lengths, so every edge has length 1. "
-            f"If larger does mean farther, pass --lengths {title}.",
+            f"If larger does mean farther, pass {option('lengths', title)}.",
             stacklevel=2,
         )
     # An attribute is seldom meant as a length, whereas a column that is left out may be a slip.
@@ -65,7 +66,7 @@ def choose_lengths(fields: Sequence[Field], noun: str, advice: str = "") -> Fiel
     if chosen is not None and _is_doubtful(chosen):
         warnings.warn(
             f"{noun.capitalize()} {chosen.title} is read as lengths: larger is farther. If it holds ratings, "
-            f"strengths or dates, convert them, or pass --ignore {chosen.title} for lengths of 1.",
+            f"strengths or dates, convert them, or {ignoring(chosen.title)} for lengths of 1.",
             stacklevel=2,
         )
     return chosen
@@ -77,11 +78,11 @@ def lengths_of_rows(
     """The lengths in an array with two nodes and perhaps a number in each row, and where they are from."""
     if rows.shape[1] == 2:
         return np.ones(len(rows)), None
-    # The columns under --ignore are gone from the rows, but count in the numbering.
+    # The columns that are ignored are gone from the rows, but count in the numbering.
     n_columns = rows.shape[1] + len({part.strip() for item in options.ignore for part in item.split(",")})
     last = max(set(range(n_columns)) - find_columns([""] * n_columns, options.ignore)) + 1
     if options.lengths not in (None, str(last)):
-        raise ValueError(f"Only column {last} can hold the lengths. Leave out --lengths.")
+        raise ValueError(f"Only column {last} can hold the lengths. Leave out {option('lengths')}.")
     field = Field("", str(last), sample_of(rows[:, 2]))
     if options.lengths is None and choose_lengths([field], "column") is None:
         return np.ones(len(rows)), None
@@ -105,7 +106,7 @@ def checked_lengths(values: np.ndarray, field: Field, place: Callable[[int], str
     if (lengths < 0).any():
         raise ValueError(
             f"{place(int(np.argmax(lengths < 0)))}: a length cannot be negative. If these are signs or "
-            f"ratings, pass --ignore {field.title} for lengths of 1."
+            f"ratings, {ignoring(field.title)} for lengths of 1."
         )
     return lengths
 

@@ -10,7 +10,8 @@ from sdpca.io.cells import listed, quoted, tidy
 from sdpca.io.contents import Column, Edges, ReadOptions
 from sdpca.io.graphs.edges import check_values, counted
 from sdpca.io.graphs.lengths import Field, checked_lengths, choose_lengths, sample_of
-from sdpca.io.names import matching
+from sdpca.io.names import ignoring, matching
+from sdpca.spelling import either
 
 # For each attribute, a value for each node or edge: None where it has none.
 Attributes = Mapping[str, Sequence[Any]]
@@ -26,7 +27,8 @@ class Network:
 
 def edges_of_network(network: Network, options: ReadOptions) -> Edges:
     if options.kind == "points" or options.transpose:
-        raise ValueError("The file holds a graph, not points. Leave out --kind and --transpose.")
+        advice = either("Leave out --kind and --transpose", "Use read_graph, without `transpose`")
+        raise ValueError(f"The file holds a graph, not points. {advice}.")
     names = _node_names(network)
     attributes = network.edge_attributes
     wanted = None if options.lengths is None else _find(attributes, options.lengths, "edges")
@@ -82,7 +84,7 @@ def _lengths(values: Sequence[Any], chosen: Field, place: Callable[[int], str]) 
         edge = int(np.argmin(np.isfinite(lengths)))
         fault = "no value" if values[edge] is None else f"{quoted(str(values[edge]))}, not a finite number,"
         raise ValueError(
-            f"{place(edge)} has {fault} for {chosen.title}. Correct it, or pass --ignore {chosen.title} for "
+            f"{place(edge)} has {fault} for {chosen.title}. Correct it, or {ignoring(chosen.title)} for "
             "lengths of 1."
         )
     return checked_lengths(lengths, chosen, place)

@@ -7,9 +7,10 @@ import numpy as np
 
 from sdpca.io.cells import holds_numbers, is_whole, is_word, listed, quoted
 from sdpca.io.contents import Column
-from sdpca.io.names import is_index
+from sdpca.io.names import ignoring, is_index
 from sdpca.io.point_checks import TELLING_ROWS, look_like_edges, warn_of_edges, warn_of_transposition
 from sdpca.io.tables.table import Table
+from sdpca.spelling import option, remedy
 
 _SUMMARY = re.compile(
     r"((grand )?totals?|sum|mean|average|median|summe|gesamt(ergebnis)?|mittelwert|moyenne|promedio):?",
@@ -57,8 +58,9 @@ def warn_if_first_row_is_no_point(table: Table, values: np.ndarray) -> None:
         doubt = "may give the table's size"
     else:
         return
+    advice = remedy(f"pass {option('header', True)}", "remove it")
     warnings.warn(
-        f"Line {table.rows[0].line} {doubt}, but is read as a point. If it is none, pass --header.",
+        f"Line {table.rows[0].line} {doubt}, but is read as a point. If it is none, {advice}.",
         stacklevel=2,
     )
 
@@ -78,7 +80,7 @@ def warn_of_summary_features(table: Table, coordinates: list[int]) -> None:
         if _SUMMARY.fullmatch(table.names[column]):
             title = table.title(column)
             warnings.warn(
-                f"The row {title} is used as a coordinate. If it sums up the others, pass --ignore {title}.",
+                f"The row {title} is used as a coordinate. If it sums up the others, {ignoring(title)}.",
                 stacklevel=2,
             )
 

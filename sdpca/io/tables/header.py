@@ -9,6 +9,7 @@ from itertools import pairwise
 from sdpca.io.cells import holds_numbers, is_missing, is_number, is_whole, is_word, quoted
 from sdpca.io.names import LABEL_NAMES, is_id
 from sdpca.io.tables.rows import SEPARATOR, Row
+from sdpca.spelling import option, remedy
 
 _MOST_TITLES = 20
 _TELLING_ROWS = 100
@@ -239,4 +240,6 @@ def unclear_title(line: int) -> ValueError:
 
 
 def unclear_header(row: Row, reason: str) -> ValueError:
-    return ValueError(f"Line {row.line} may be column names or data: {reason}. Pass --header or --no-header.")
+    choice = f"Pass {option('header', True)} or {option('header', False)}"
+    advice = remedy(choice, "Start the file with a line of names, such as node,x,y")
+    return ValueError(f"Line {row.line} may be column names or data: {reason}. {advice}.")

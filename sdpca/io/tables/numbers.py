@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 from sdpca.io.cells import is_number, is_quantity, quoted
+from sdpca.io.names import ignoring
 from sdpca.io.tables.rows import SEPARATOR, Row
 from sdpca.io.tables.table import Table
 
@@ -46,9 +47,9 @@ def _first_bad_cell(table: Table, start: int, columns: list[int], mark: str) -> 
     elif is_number(cell) and any(other in cell for other in _MARK_NAMES if other != mark):
         fault = f"{quoted(cell)} does not have the decimal {_MARK_NAMES[mark]} of the other numbers."
     elif is_quantity(cell) and not is_number(cell):
-        fault = f"{quoted(cell)} is not a plain number. Write it like -1234.5, or --ignore the column."
+        fault = f"{quoted(cell)} is not a plain number. Write it like -1234.5, or {ignoring()}."
     else:
-        fault = f"{quoted(cell)} is not a finite number. Correct it, or --ignore the column."
+        fault = f"{quoted(cell)} is not a finite number. Correct it, or {ignoring()}."
     return ValueError(f"{table.place(row, column)}: {fault}")
 
 

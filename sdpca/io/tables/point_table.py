@@ -15,6 +15,7 @@ from sdpca.io.names import (
     is_id,
     is_index,
     output_name,
+    reading_as_edges,
     warn_of_near_duplicates,
 )
 from sdpca.io.point_checks import check_points
@@ -52,7 +53,7 @@ def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
     )
     coordinates = [column for column in unclaimed if column not in reasons]
     if not coordinates:
-        raise ValueError("No column of numbers is left to embed. For an edge list, pass --kind edges.")
+        raise ValueError(f"No column of numbers is left to embed. For an edge list, {reading_as_edges()}.")
     if reasons:
         named = listed(f"{table.title(column)} ({reason})" for column, reason in reasons.items())
         warnings.warn(f"Columns not used as coordinates: {named}.", stacklevel=2)
