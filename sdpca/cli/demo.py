@@ -20,7 +20,8 @@ def demo(
     """Unfold a Swiss roll and handwritten digits, and write a report."""
     from sdpca.datasets.examples import demo_examples
     from sdpca.io import Column, check_outputs, write_files
-    from sdpca.report import render_report, summarize
+    from sdpca.report.run_page import render_report
+    from sdpca.report.summary import summarize
     from sdpca.unfolding.estimator import MVU
 
     check_outputs([report])

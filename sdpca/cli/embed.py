@@ -164,7 +164,8 @@ def embed(
 
         from sdpca.io.storage.atomic import Writer
         from sdpca.io.writing import write_multipliers
-        from sdpca.report import render_report, summarize
+        from sdpca.report.run_page import render_report
+        from sdpca.report.summary import summarize
 
         monitor.show_stage("Writing")
         writers: dict[Path, Writer] = {
@@ -175,7 +176,7 @@ def embed(
         if save:
             writers |= model_output(save, model, source, contents)
         if multipliers:
-            graph = run.graph
+            graph = model.graph_
             per_edge = graph.node_names, graph.edges, graph.lengths, run.solution.multipliers
             writers[multipliers] = lambda stream: write_multipliers(stream, multipliers.suffix, *per_edge)
         write_files(writers)

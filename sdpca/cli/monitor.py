@@ -94,9 +94,10 @@ class Monitor:
             print_note(name, "running")
 
     def show_progress(self, progress: "Progress") -> None:
+        from sdpca.report.progress import describe_progress
+
         self.show_warnings()
-        state = _state(progress, self._objective)
-        line = f"{self._prefix}iteration {progress.iteration}: {state}, {progress.seconds:.1f} s"
+        line = self._prefix + describe_progress(progress, self._objective)
         if self._live_line:
             self.show_stage(line)
         elif self._is_news(progress):
@@ -129,14 +130,6 @@ class Monitor:
                 self._shown.append(message)
                 print_note("warning", message)
         return tuple(self._shown)
-
-
-def _state(progress: "Progress", objective: str) -> str:
-    if progress.lower_bound == -math.inf:
-        return f"no feasible embedding yet, rank {progress.rank}"
-    gap = f"{progress.gap:.2e}" if math.isfinite(progress.upper_bound) else "unknown"
-    estimate = "" if progress.certified else " (estimate)"
-    return f"gap {gap}{estimate}, {objective} {progress.lower_bound:.6g}, rank {progress.rank}"
 
 
 class _StageHandler(logging.Handler):

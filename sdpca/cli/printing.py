@@ -10,9 +10,9 @@ from sdpca.cli.terminal import one_line, write_result
 
 if TYPE_CHECKING:
     from sdpca.graph import Graph
-    from sdpca.report import Run
     from sdpca.report.comparison import ComparisonView
     from sdpca.report.methods import MethodRuns
+    from sdpca.report.run import Run
 
 _TEXT_COLUMNS = 2
 
@@ -22,11 +22,12 @@ def print_json(values: Mapping[str, Any]) -> None:
 
 
 def print_verdicts(runs: Sequence["Run"], written: Iterable[Path]) -> None:
-    from sdpca.report import verdict
+    from sdpca.report.summary import verdict
 
     lines = []
     for run in runs:
         headline, details, _ = verdict(run)
+        assert run.graph is not None
         lines += [_heading(run.title, run.graph, run.n_features), headline, *details]
         lines += run.scores.sentences if run.scores else []
     print_lines(lines, written)

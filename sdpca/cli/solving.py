@@ -1,6 +1,7 @@
 """The step that the commands share: fitting `MVU` while the user watches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings, simplefilter
 
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
 
     from sdpca.graph import Graph
     from sdpca.io import Column
-    from sdpca.report import Run
-    from sdpca.report.quality import Scores
+    from sdpca.report.run import Run
     from sdpca.unfolding.estimator import MVU
 
 
@@ -27,9 +27,10 @@ def solve(
     find_suspects: bool,
 ) -> "Run":
     """Fit the model to X, and describe the outcome."""
-    from sdpca.report import Run
+    from sdpca.report.quality import Scores
+    from sdpca.report.run import Run
     from sdpca.unfolding.estimator import UnsolvedWarning
-    from sdpca.unfolding.shortcuts import FoldWarning, find_shortcuts
+    from sdpca.unfolding.shortcuts import FoldWarning
 
     monitor.show_stage("Building the graph and starting the solver")
     # The verdict says it. The filter ends with the monitoring.
@@ -37,30 +38,14 @@ def solve(
     if find_suspects:
         simplefilter("ignore", FoldWarning)
     model.set_params(callback=monitor.show_progress).fit(X)
-    suspects = {}
-    if find_suspects and not was_interrupted(model):
-        monitor.show_stage("Looking for shortcuts")
-        suspects = find_shortcuts(model.graph_, model.solution_)
-    return Run(
-        title=title,
-        n_features=None if model.metric == "precomputed" else getattr(model, "n_features_in_", None),
-        graph=model.graph_,
-        tol=model.tol,
-        solution=model.solution_,
-        embedding=model.embedding_,
-        refine=model.refinement_,
-        n_neighbors=model.n_neighbors_,
-        sweep=model.neighbor_sweep_,
-        scores=None if was_interrupted(model) else scores_of(model, X, monitor),
-        label=label,
-        constraints=model.constraints,
-        max_shrink=model.max_shrink,
-        penalty=model.penalty,
-        suspects=tuple(suspects.values()),
-        removed=model.removed_shortcuts_,
-        warnings=monitor.show_warnings(),
-        input_notes=monitor.input_notes,
-    )
+    run = Run.of_model(model, title, label)
+    if not was_interrupted(model):
+        if find_suspects:
+            monitor.show_stage("Looking for shortcuts")
+            run = run.with_suspects()
+        monitor.show_stage("Measuring the picture")
+        run = replace(run, scores=Scores.of_model(model, X))
+    return replace(run, warnings=monitor.show_warnings(), input_notes=monitor.input_notes)
 
 
 def was_interrupted(model: Any) -> bool:
@@ -69,16 +54,6 @@ def was_interrupted(model: Any) -> bool:
         return False
     status = model.solution_.status
     return status == "cancelled" or (model.refinement_ != model.refine and status != "time_limit")
-
-
-def scores_of(model: "MVU", X: "np.ndarray | Graph", monitor: Monitor) -> "Scores":
-    from sdpca.graph import Graph
-    from sdpca.report.quality import Scores
-
-    monitor.show_stage("Measuring the picture")
-    # Paths must not take the edges that were found to be false.
-    given = model.graph_ if isinstance(X, Graph) else X
-    return Scores.of(given, model.embedding_, model.metric, model.metric_params)
 
 
 def decomposed(

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sdpca_solvers.display import html_summary
+
 _FORMAT = 2
 
 
@@ -168,3 +170,14 @@ class IntrinsicDimension(Analysis):
             f"range=({self.range[0]:.3g}, {self.range[1]:.3g}), "
             f"scale={self.scale:.3g}, findings={[finding.kind for finding in self.findings]})"
         )
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "95% interval": "{:.3g} to {:.3g}".format(*self.interval),
+            "Range, allowing for bias": "{:.3g} to {:.3g}".format(*self.range),
+            "At distances around": self.scale,
+            "Points": self.sample.n_points,
+            "Features": self.sample.n_features,
+        }
+        notes = [finding.text for finding in self.findings]
+        return html_summary(f"Intrinsic dimension {self.dimension:.1f}", facts.items(), notes=notes)

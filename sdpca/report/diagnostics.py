@@ -28,7 +28,7 @@ def spectrum_figure(run: Run) -> Figure:
         "Spectrum",
         f"Each axis's share of the unfolding's variance. The blue ones hold {run.variance_kept:.1%} in all. "
         "A sharp drop does not give the dimension of the data: unfolding also gathers the variance of a "
-        "Gaussian cloud on few axes. “sdpca dimension” measures the dimension, against that control.",
+        "Gaussian cloud on few axes. A report of the intrinsic dimension measures it, against that control.",
         [bars],
         layout(
             titled("Axis", dtick=1 if len(shares) <= 15 else 5),
@@ -55,7 +55,8 @@ def convergence_figure(run: Run) -> Figure:
             "hovertemplate": "Iteration %{x}: gap %{y:.2e}<br>%{text}<extra></extra>",
         }
 
-    tolerance = tolerance_line(run.tol, 0, max((step.iteration for step in history), default=0) + 1)
+    end = max((step.iteration for step in history), default=0) + 1
+    aims = [] if run.tol is None else [tolerance_line(run.tol, 0, end)]
     caption = (
         "The gap is the share of the optimum that may still be missing. The solver steers by a cheap "
         "estimate of it, and checks that estimate before it stops."
@@ -67,12 +68,14 @@ def convergence_figure(run: Run) -> Figure:
     return Figure(
         "Convergence",
         caption,
-        [tolerance, gaps("Estimated", False, estimate_style), gaps("Proven", True, proof_style)],
+        [*aims, gaps("Estimated", False, estimate_style), gaps("Proven", True, proof_style)],
         layout(titled("Iteration"), gap_axis()),
     )
 
 
-def shrinkage_figure(run: Run) -> Figure:
+def shrinkage_figure(run: Run) -> Figure | None:
+    if run.graph is None:
+        return None
     n_gave_way = count_gave_way(run.graph, run.solution)
     least = 0.0 if n_gave_way is None and not run.refine else -1.0
     whole, kept = (

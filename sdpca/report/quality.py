@@ -27,6 +27,15 @@ class Scores(NamedTuple):
             return cls(measure_embeddings(ruler, [embedding])[0], None)
         return cls(*measure_embeddings(ruler, [embedding, principal_components(X, embedding.shape[1])]))
 
+    @classmethod
+    def of_model(cls, model: Any, X: Any = None) -> Self:
+        """Of a fitted `MVU`. It does not keep precomputed distances, so without X its graph stands in."""
+        # Paths must not take the edges that were found to be false.
+        X = model._points if X is None or isinstance(X, Graph) else X
+        if X is None:
+            return cls.of(model.graph_, model.embedding_)
+        return cls.of(X, model.embedding_, model.metric, model.metric_params)
+
     @property
     def columns(self) -> tuple[str, ...]:
         return ("Picture", "Axes", *TITLES.values())

@@ -1,6 +1,7 @@
 """The record that every report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -10,17 +11,20 @@ from sdpca.graph.feasibility import embedded_lengths
 from sdpca.io import Column
 from sdpca.report.quality import Scores
 from sdpca.unfolding.options import DEFAULT_PENALTY
-from sdpca.unfolding.shortcuts import Shortcut
+from sdpca.unfolding.shortcuts import Shortcut, find_shortcuts
 from sdpca.unfolding.sweep import NeighborTrial
 from sdpca_solvers import Solution
+
+if TYPE_CHECKING:
+    from sdpca.unfolding.estimator import MVU
 
 # An edge has given way if it leaves its interval by this share of its length. Less may be the solver's gap.
 GIVING_WAY = 0.01
 
 
-def count_gave_way(graph: Graph, solution: Solution) -> int | None:
+def count_gave_way(graph: Graph | None, solution: Solution) -> int | None:
     """Of the edges that pay a penalty. None under hard constraints."""
-    if solution.penalties is None:
+    if graph is None or solution.penalties is None:
         return None
     embedded = embedded_lengths(graph.edges, solution.coordinates)
     least = 0.0 if graph.min_lengths is None else graph.min_lengths
@@ -38,6 +42,8 @@ class Run:
         Names the input.
     n_features : int or None
         None when the input was a graph or distances.
+    graph, tol, constraints
+        None where only a `Solution` is at hand, which does not hold them.
     embedding : (n_nodes, n_components) array
         The leading axes of the solution, or the picture that ``refine`` made of it.
     scores : Scores or None
@@ -52,14 +58,14 @@ class Run:
 
     title: str
     n_features: int | None
-    graph: Graph
-    tol: float
+    graph: Graph | None
+    tol: float | None
     solution: Solution
     embedding: np.ndarray
     refine: str | None = None
     scores: Scores | None = None
     label: Column | None = None
-    constraints: str = "inequality"
+    constraints: str | None = "inequality"
     max_shrink: float = 0.01
     penalty: float = DEFAULT_PENALTY
     n_neighbors: int | None = None
@@ -69,8 +75,46 @@ class Run:
     warnings: tuple[str, ...] = ()
     input_notes: tuple[str, ...] = ()
 
+    @classmethod
+    def of_model(cls, model: "MVU", title: str, label: Column | None) -> Self:
+        return cls(
+            title=title,
+            n_features=None if model.metric == "precomputed" else getattr(model, "n_features_in_", None),
+            graph=model.graph_,
+            tol=model._posed["tol"],
+            solution=model.solution_,
+            embedding=model.embedding_,
+            refine=model.refinement_,
+            n_neighbors=model.n_neighbors_,
+            sweep=model.neighbor_sweep_,
+            label=label,
+            constraints=model.constraints,
+            max_shrink=model.max_shrink,
+            penalty=model.penalty,
+            removed=model.removed_shortcuts_,
+        )
+
+    @classmethod
+    def of_solution(cls, solution: Solution, graph: Graph | None, title: str, label: Column | None) -> Self:
+        n_empty = max(2 - solution.coordinates.shape[1], 0)
+        return cls(
+            title=title,
+            n_features=None,
+            graph=graph,
+            tol=None,
+            solution=solution,
+            embedding=np.pad(solution.coordinates[:, :2], ((0, 0), (0, n_empty))),
+            label=label,
+            constraints=None,
+        )
+
+    def with_suspects(self) -> Self:
+        if self.graph is None:
+            return self
+        return replace(self, suspects=tuple(find_shortcuts(self.graph, self.solution).values()))
+
     def name_of(self, node: int) -> str:
-        names = self.graph.node_names
+        names = None if self.graph is None else self.graph.node_names
         return f"Row {node + 1}" if names is None else str(names[node])
 
     @property
@@ -81,7 +125,7 @@ class Run:
     @property
     def n_connected_components(self) -> int:
         """Several were unfolded separately."""
-        return label_components(self.graph.n_nodes, self.graph.edges)[0]
+        return 1 if self.graph is None else label_components(self.graph.n_nodes, self.graph.edges)[0]
 
     @property
     def n_components(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sdpca.report.diagnostics import convergence_figure, shrinkage_figure, spectrum_figure
+from sdpca.report.figure import Figure
 from sdpca.report.page import render_page
 from sdpca.report.run import Run
 from sdpca.report.scatter import embedding_figure, quality_figure
@@ -19,6 +20,10 @@ _FIGURES = (
 )
 
 
+def run_figures(run: Run) -> list[Figure]:
+    return [figure for draw in _FIGURES if (figure := draw(run))]
+
+
 def render_report(runs: Sequence[Run]) -> bytes:
     """The page, with a section for each run."""
     sections = [
@@ -26,7 +31,7 @@ def render_report(runs: Sequence[Run]) -> bytes:
             "facts": summarize(run),
             "verdict": verdict(run),
             "scores": run.scores,
-            "figures": [figure for draw in _FIGURES if (figure := draw(run))],
+            "figures": run_figures(run),
         }
         for run in runs
     ]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sdpca.dimension import IntrinsicDimension
@@ -31,6 +31,13 @@ def strictest(accuracies: Accuracies) -> tuple[str, Accuracy] | None:
         if isinstance(accuracy := accuracies[left_out], Accuracy):
             return left_out, accuracy
     return None
+
+
+def study_figures(study: SpeechStudy) -> Iterator[Figure]:
+    for draw in (size_figures, accuracy_figures, confusion_figures, span_figures):
+        yield from draw(study)
+    for by, comparisons in groups.divisions(study):
+        yield from group_figures(study, by, comparisons)
 
 
 def accuracy_figures(study: SpeechStudy) -> list[Figure]:

@@ -92,14 +92,16 @@ def _bounds_in_words(run: Run) -> str:
         reached = f"The unfolding has a total variance of {variance}. Less the penalties that is {objective}"
     if not math.isfinite(solution.upper_bound):
         return f"{reached}. No upper bound was found."
-    gap = f"a gap of {solution.gap:.2e}, against a tolerance of {run.tol:g}"
-    return f"{reached}, and {_ceiling(solution)}: {gap}."
+    aim = "" if run.tol is None else f", against a tolerance of {run.tol:g}"
+    return f"{reached}, and {_ceiling(solution)}: a gap of {solution.gap:.2e}{aim}."
 
 
 def _failure_in_words(run: Run) -> list[str]:
     solution, band = run.solution, f"every edge within {100 * run.max_shrink:.3g}% of its length"
     remedy = "Allow more shrinkage, or use inequality constraints."
-    if run.graph.min_lengths is not None and run.constraints == "equality":
+    if run.graph is None or run.constraints is None:
+        band, remedy = "every hard edge in its interval", "Widen the intervals."
+    elif run.graph.min_lengths is not None and run.constraints == "equality":
         band, remedy = f"{band} and above its least length", f"Lower the least lengths. {remedy}"
     elif run.constraints == "soft":
         band = "every edge of infinite weight in its interval"
@@ -134,9 +136,9 @@ def summarize(run: Run) -> dict[str, Any]:
     return {
         "input": run.title,
         "method": "mvu",
-        "n_points": run.graph.n_nodes,
+        "n_points": len(solution.coordinates),
         "n_features": run.n_features,
-        "n_edges": len(run.graph.edges),
+        "n_edges": len(solution.multipliers),
         "n_neighbors": run.n_neighbors,
         "neighbor_sweep": summarize_sweep(run.sweep),
         "n_connected_components": run.n_connected_components,
@@ -163,7 +165,7 @@ def summarize(run: Run) -> dict[str, Any]:
     }
 
 
-def describe_constraints(constraints: str, max_shrink: float, penalty: float) -> dict[str, Any]:
+def describe_constraints(constraints: str | None, max_shrink: float, penalty: float) -> dict[str, Any]:
     return {
         "constraints": constraints,
         "max_shrink": max_shrink if constraints == "equality" else None,

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from sdpca_solvers.display import html_summary
 from sdpca_solvers.versioning import current_state, versioned_state
 
 # Format 1 has no penalties, and takes the default.
@@ -131,6 +132,20 @@ class Solution:
     def gap(self) -> float:
         """``1 - lower_bound / upper_bound``: at most this share of the optimum is missing."""
         return relative_gap(self.lower_bound, self.upper_bound)
+
+    def _repr_html_(self) -> str:
+        total = self.eigenvalues.sum()
+        facts = {
+            "Gap": self.gap,
+            "Bounds": f"{self.lower_bound:.7g} to {self.upper_bound:.7g}",
+            "Certificate": self.certificate,
+            "Nodes": len(self.coordinates),
+            "Rank": len(self.eigenvalues),
+            "Variance by axis": ", ".join(f"{value / total:.1%}" for value in self.eigenvalues[:5] if total)
+            or None,
+            "Solver": f"{self.solver}, {self.seconds:.3g} s",
+        }
+        return html_summary(f"Solution: {self.status}", facts.items())
 
     def __getstate__(self) -> dict[str, Any]:
         return versioned_state(vars(self), _PICKLE_VERSION)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sdpca.io.cells import listed, quoted, tidy
+from sdpca_solvers.display import html_summary
 
 UNKNOWN_SPEAKER = "(unknown)"
 
@@ -92,6 +93,14 @@ class Corpus:
     @property
     def speakers(self) -> tuple[str, ...]:
         return tuple(sorted({utterance.speaker for utterance in self.utterances}))
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Utterances": len(self.utterances),
+            "Speakers": len(self.speakers),
+            "Skipped": len(self.skipped),
+        }
+        return html_summary(f"Corpus {self.folder.name}", facts.items(), notes=self.notes)
 
     @property
     def labels(self) -> tuple[str, ...]:

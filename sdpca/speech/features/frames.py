@@ -9,6 +9,7 @@ import numpy as np
 from sdpca.io.cells import listed, quoted, tidy
 from sdpca.speech.corpus import Skipped, Utterance
 from sdpca.speech.corpus.phones import phone_classes, plain_symbol
+from sdpca_solvers.display import html_summary
 from sdpca_solvers.options import check_count
 
 
@@ -76,6 +77,15 @@ class Frames:
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
     settings: dict[str, Any]
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Utterances": len(self.utterances),
+            "Speakers": len(self.speakers),
+            "Labels": len(self.labels),
+        }
+        facts |= {f"Columns of {name}": values.shape[1] for name, values in self.features.items()}
+        return html_summary(f"{self.n_frames:,} frames", facts.items(), notes=self.notes)
 
     @property
     def n_frames(self) -> int:

@@ -11,6 +11,7 @@ from sdpca.cores import limited_cores
 from sdpca.speech.corpus import Corpus, Skipped
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.layers.extraction import extract_layers
+from sdpca.speech.study.results import dimensions_in_html
 from sdpca.speech.study.sets import Measured, measure_sets
 from sdpca_solvers.options import check_count
 
@@ -37,6 +38,11 @@ class LayerStudy:
     settings: dict[str, Any]
     notes: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+
+    def _repr_html_(self) -> str:
+        sets = self.references | {f"layer {number}": each for number, each in self.layers.items()}
+        rows = {name: (each.n_columns, each.dimension) for name, each in sets.items()}
+        return dimensions_in_html(f"{self.model['name']} on {self.title}: {self.n_frames:,} frames", rows)
 
 
 def study_layers(

@@ -1,5 +1,6 @@
 """What `study_speech` returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from sdpca.dimension import IntrinsicDimension
 from sdpca.dimension.result import Estimate
 from sdpca.speech.corpus import Skipped
+from sdpca_solvers.display import html_summary
 
 KS = (1, 3, 4, 7, 10)
 LEFT_OUT = ("frame", "utterance", "speaker")
@@ -204,3 +206,18 @@ class SpeechStudy:
     sampling: tuple[str, ...]
     notes: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+
+    def _repr_html_(self) -> str:
+        rows = {name: (each.n_columns, each.dimension) for name, each in self.features.items()}
+        return dimensions_in_html(f"{self.title}: {self.n_frames:,} frames", rows)
+
+
+def dimensions_in_html(title: str, sets: Mapping[str, tuple[int, Dimension]]) -> str:
+    """Of feature sets, each with its number of columns."""
+    rows = [
+        (name, n_columns, None, found.reason)
+        if isinstance(found, Unsupported)
+        else (name, n_columns, f"{found.dimension:.1f}", "{:.1f} to {:.1f}".format(*found.range))
+        for name, (n_columns, found) in sets.items()
+    ]
+    return html_summary(title, rows, columns=("Features", "Columns", "Dimension", "Range"))
