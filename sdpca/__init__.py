@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from sdpca.neighbors import nearest_neighbors, radius_neighbors
     from sdpca.neighbors.stored import StoredTree
     from sdpca.quality import EmbeddingQuality, embedding_quality
-    from sdpca.report import ProgressBar, plot, write_report
+    from sdpca.report.progress import ProgressBar
+    from sdpca.report.results import plot, write_report
     from sdpca.saving import Verification, load, save, verify
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA

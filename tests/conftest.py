@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -43,6 +45,14 @@ def verified_gap():
 @pytest.fixture(scope="session")
 def measured_multipliers():
     return measure_multipliers
+
+
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

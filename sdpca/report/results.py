@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from sdpca.compare import Comparison
+from sdpca.compare import Comparison, MethodComparison
 from sdpca.dimension import IntrinsicDimension
 from sdpca.graph import Graph
 from sdpca.io import Column, check_outputs, write_files
@@ -24,11 +24,12 @@ from sdpca.report.dimension import render_dimension
 from sdpca.report.dimension_figures import dimension_figures
 from sdpca.report.figure import Figure
 from sdpca.report.layers import layer_figures, render_layers
+from sdpca.report.method_page import method_figures, render_methods, spectrum_figures
 from sdpca.report.page import render_page
 from sdpca.report.quality import Scores
 from sdpca.report.run import Run
 from sdpca.report.run_page import render_report, run_figures
-from sdpca.report.scatter import MAX_DRAWN_POINTS, Cloud, embedding_figure, points_figure
+from sdpca.report.scatter import MAX_DRAWN_POINTS, Cloud, embedding_figure, points_figure, side_by_side
 from sdpca.report.speech import render_speech
 from sdpca.report.standings import Standings, profile_figure, render_standings
 from sdpca.speech.layers.study import LayerStudy
@@ -138,7 +139,7 @@ class _Asked:
                 f"color needs one value for each of the {n_points:,} points, not the shape {values.shape}."
             )
         name = getattr(color, "name", None)
-        return Column("color" if name is None else str(name), list(map(_as_text, values.ravel())))
+        return Column("" if name is None else str(name), list(map(_as_text, values.ravel())))
 
     def refuse_points(self, result: Any) -> None:
         for name in ("color", "data"):
@@ -169,7 +170,7 @@ def _in_plotly(drawn: Figure) -> "go.Figure":
         "subtitle": {"text": "<br>".join(lines), "font": {"size": 12}},
         **{"x": 0, "xref": "paper", "y": 1, "yanchor": "top", "pad": {"t": 24}},
     }
-    top = 70 + 17 * len(lines)
+    top = 85 + 17 * len(lines)
     room = {"height": drawn.layout.get("height", 440) + top, "margin": drawn.layout["margin"] | {"t": top}}
     return go.Figure(drawn.traces, drawn.layout | room | {"title": heading, "template": "none"})
 
@@ -300,6 +301,14 @@ def _(result: Comparison, asked: _Asked) -> _Page:
     asked.refuse_points(result)
     view = ComparisonView(replace(result, title=asked.title))
     return _Page([gap_figure(result), *cost_figures(result)], lambda: render_comparison(view))
+
+
+@_page_of.register
+def _(result: MethodComparison, asked: _Asked) -> _Page:
+    label = asked.label(result.n_points)
+    pictures = method_figures(result, label)
+    figures = [*([side_by_side(pictures)] if pictures[1:] else []), *pictures, *spectrum_figures(result)]
+    return _Page(figures, lambda: render_methods(replace(result, title=asked.title), label))
 
 
 @_page_of.register

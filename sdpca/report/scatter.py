@@ -74,7 +74,7 @@ def points_figure(
 
     layers: list[Layer] = [(drawn, {"marker": {"color": ACCENT}, "showlegend": False})]
     if label is not None:
-        caption += f" Colour shows “{label.name}”."
+        caption += f" Colour shows “{label.name}”." if label.name else ""
         layers = _scale_layers(label, drawn) if _is_measure(label) else _group_layers(label, drawn)
 
     size = marker_size or float(np.clip(300 / np.sqrt(len(drawn)), 4, 10))
@@ -84,6 +84,31 @@ def points_figure(
         [_trace(cloud, rows, style, size) for rows, style in layers if len(rows)],
         layout(titled("Axis 1"), titled("Axis 2", scaleanchor="x"), legend=_legend(layers)),
     )
+
+
+def side_by_side(pictures: Sequence[Figure]) -> Figure:
+    """Pictures of the same points in a grid, where the first one's legend serves all."""
+    n_rows = -(-len(pictures) // 3)
+    n_columns = -(-len(pictures) // n_rows)
+    traces, titles = [], []
+    axes: dict[str, Any] = {}
+    for number, picture in enumerate(pictures, start=1):
+        suffix = str(number) if number > 1 else ""
+        x, y, bare = f"x{suffix}", f"y{suffix}", {"visible": False}
+        traces += [
+            trace | {"xaxis": x, "yaxis": y, "legendgroup": trace.get("name")} for trace in picture.traces
+        ]
+        axes |= {f"xaxis{suffix}": bare, f"yaxis{suffix}": bare | {"scaleanchor": x}}
+        place = {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0.5, "y": 1, "yanchor": "bottom"}
+        titles.append({"text": literal(picture.title), "showarrow": False, **place})
+    grid = {"rows": n_rows, "columns": n_columns, "pattern": "independent", "xgap": 0.08, "ygap": 0.15}
+    settings = {
+        "grid": grid,
+        "annotations": titles,
+        "height": 50 + 280 * n_rows,
+        "legend": {"itemsizing": "constant"},
+    }
+    return Figure("Side by side", pictures[0].caption, traces, layout({}, {}, **settings, **axes))
 
 
 def _is_measure(label: Column) -> bool:

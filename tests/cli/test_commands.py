@@ -168,6 +168,7 @@ def test_a_time_limit_still_writes_the_result(outcome):
     assert "the time limit was reached" in Path("out.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_during_the_solve_still_writes_the_result(outcome, monkeypatch):
     np.save("roll.npy", swiss_roll(300)[0])
     monkeypatch.setattr(

@@ -178,6 +178,16 @@ def test_comparisons_are_reported_alone_or_together(tmp_path):
     assert "Performance profile" in words(sdpca.write_report([race], tmp_path / "r.html"))
 
 
+def test_methods_are_drawn_side_by_side(tmp_path):
+    comparison = sdpca.compare_methods(X, ["pca", "kpca"])
+    figure = sdpca.plot(comparison)
+
+    assert [trace.xaxis for trace in figure.data] == ["x", "x2"]
+    for trace, trial in zip(figure.data, comparison.trials, strict=True):
+        assert np.allclose(trace.y, trial.embedding[:, 1], rtol=1e-5, atol=1e-9)
+    assert "Kernel PCA" in words(sdpca.write_report(comparison, tmp_path / "r.html", X[:, 0]))
+
+
 @pytest.mark.parametrize(
     ("result", "options", "error", "message"),
     [

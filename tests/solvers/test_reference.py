@@ -33,6 +33,7 @@ def test_a_warm_start_is_refused_not_ignored():
         unfold(graph, solver="cvxpy", warm_start=unfold(graph))
 
 
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_inside_scs_cancels():
     def interrupt_the_next_round(progress):
         if progress.iteration == 0:

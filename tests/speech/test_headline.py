@@ -4,11 +4,12 @@ from functools import partial
 
 import numpy as np
 
+import sdpca
 from sdpca import intrinsic_dimension
 from sdpca.dimension.result import SizedEstimate
 from sdpca.report.speech import summarize_speech
 from sdpca.report.speech_figures import size_figures
-from sdpca.speech import study_speech
+from sdpca.speech import extract_frames, study_speech
 from sdpca.speech.study import sets
 
 
@@ -43,3 +44,17 @@ def test_the_headline_says_what_the_number_depends_on(stored_corpus, monkeypatch
     # A study that was pickled before it had comparisons.
     del vars(feature)["comparisons"]
     assert summarize_speech(pickle.loads(pickle.dumps(study)))["answer"] == facts["answer"]
+
+
+def test_a_study_is_drawn_reported_and_summed_up(stored_corpus, tmp_path):
+    takes = np.random.default_rng(0).random((32, 50, 2))
+    corpus = stored_corpus({f"u{number}": (take, None) for number, take in enumerate(takes)})
+    study = study_speech(corpus, n_levels=0, quick=True)
+    found = study.features["stored"].dimension
+
+    assert sdpca.plot(study).data[0].y[-1] == found.dimension
+    assert f"{found.dimension:.1f} dimensions" in sdpca.write_report(study, tmp_path / "r.html").read_text(
+        "utf-8"
+    )
+    assert f">{found.dimension:.1f}<" in study._repr_html_()
+    assert ">32<" in corpus._repr_html_() and "1,600 frames" in extract_frames(corpus)._repr_html_()

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import sdpca
 from sdpca.cli import main
 from sdpca.speech import SpeechIndex, extract_frames, extract_layers, read_corpus, study_layers
 from sdpca.speech.layers import extraction
@@ -161,6 +162,10 @@ def test_the_study_finds_what_each_layer_holds(tones, tmp_path, heard):
     spectra, noise = (study.layers[number].accuracy["speaker"] for number in (0, 2))
     assert spectra.by_k[10].value > 0.75 and noise.by_k[10].value < 0.4
     assert np.array_equal(spectra.truth, study.references["mfcc"].accuracy["speaker"].truth)
+
+    assert sdpca.plot(study).data[0].y[-1] == pytest.approx(study.layers[2].dimension.dimension)
+    assert "<td>net</td>" in sdpca.write_report(study, tmp_path / "r.html").read_text("utf-8")
+    assert "layer 2" in study._repr_html_()
 
 
 def test_the_page_plots_what_the_json_holds(tones, tmp_path, heard, capsys):
