@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any, NamedTuple, Protocol
 
+from sdpca.io.wording import option
 from sdpca.report.numbers import finite, rounded
 from sdpca.report.quality import summarize_scores
 from sdpca.report.run import GIVING_WAY, Run, count_gave_way
@@ -69,7 +70,7 @@ def verdict(run: Run) -> Verdict:
     if run.suspects:
         details.append(
             f"Suspected shortcuts, which may keep the data folded: {_list_edges(run, run.suspects)}. "
-            "--robust removes them."
+            f"{option('robust', True)} removes them."
         )
     return Verdict(headline, details, is_solved and not is_estimated)
 
@@ -108,7 +109,7 @@ def _failure_in_words(run: Run) -> list[str]:
         remedy = "Lower their least lengths, or give them finite weights."
     elif run.constraints == "inequality":
         band = "every edge between its least length and its length"
-        remedy = "Lower the least lengths, or let edges give way with --constraints soft."
+        remedy = f"Lower the least lengths, or let edges give way with {option('constraints', 'soft')}."
     if solution.status is Status.INFEASIBLE:
         cause = f"No embedding keeps {band}. {remedy}"
     else:

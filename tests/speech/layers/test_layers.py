@@ -163,7 +163,8 @@ def test_the_study_finds_what_each_layer_holds(tones, tmp_path, heard):
     assert spectra.by_k[10].value > 0.75 and noise.by_k[10].value < 0.4
     assert np.array_equal(spectra.truth, study.references["mfcc"].accuracy["speaker"].truth)
 
-    assert sdpca.plot(study).data[0].y[-1] == pytest.approx(study.layers[2].dimension.dimension)
+    curve = next(sdpca.plot(study).select_traces({"name": "Layers"}))
+    assert curve.y[-1] == pytest.approx(study.layers[2].dimension.dimension)
     assert "<td>net</td>" in sdpca.write_report(study, tmp_path / "r.html").read_text("utf-8")
     assert "layer 2" in study._repr_html_()
 
