@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from sdpca.quality import EmbeddingQuality, embedding_quality
     from sdpca.report.progress import ProgressBar
     from sdpca.report.results import plot, write_report
-    from sdpca.saving import Verification, load, save, verify
+    from sdpca.saving import Verification, load, save, transform, verify
+    from sdpca.streaming import StreamResult, StreamUpdate, fit_stream
     from sdpca.unfolding import unfold
     from sdpca.unfolding.estimator import MVU, SDPCA
     from sdpca.unfolding.landmarks.estimator import LandmarkMVU
@@ -70,6 +71,8 @@ __all__ = [
     "Solution",
     "Status",
     "StoredTree",
+    "StreamResult",
+    "StreamUpdate",
     "SubtreeEnsemble",
     "Trial",
     "Verification",
@@ -78,6 +81,7 @@ __all__ = [
     "compare_solvers",
     "embedding_quality",
     "export_problem",
+    "fit_stream",
     "intrinsic_dimension",
     "judge",
     "largest_component",
@@ -92,6 +96,7 @@ __all__ = [
     "read_graph",
     "read_points",
     "save",
+    "transform",
     "unfold",
     "verify",
     "write_report",
@@ -115,7 +120,8 @@ _NAMES = {
     "sdpca.quality": "EmbeddingQuality embedding_quality",
     "sdpca.report.progress": "ProgressBar",
     "sdpca.report.results": "plot write_report",
-    "sdpca.saving": "Verification load save verify",
+    "sdpca.saving": "Verification load save transform verify",
+    "sdpca.streaming": "StreamResult StreamUpdate fit_stream",
     "sdpca.unfolding": "unfold",
     "sdpca.unfolding.estimator": "MVU SDPCA",
     "sdpca.unfolding.landmarks.estimator": "LandmarkMVU",

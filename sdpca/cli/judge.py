@@ -62,7 +62,6 @@ def judge(
     The exit code is 3 if the gap is above the tolerance.
     """
     from sdpca.exchange.export import recorded_constraints
-    from sdpca.io.answers import read_multipliers, read_node_rows
     from sdpca.io.faults import check_is_file
     from sdpca.report.numbers import finite
 
@@ -81,9 +80,9 @@ def judge(
         monitor.show_stage("Judging")
         found = exchange.judge(
             graph,
-            read_node_rows(coordinates, graph.node_names) if coordinates else None,
-            read_multipliers(multipliers, graph.node_names, graph.edges) if multipliers else None,
-            gram=read_node_rows(gram, None) if gram else None,
+            coordinates,
+            multipliers,
+            gram=gram,
             answer=answer,
             problem=problem,
             tol=tol,

@@ -13,6 +13,7 @@ from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import try_cluster
 from sdpca.cli.printing import print_json, print_methods
 from sdpca.cli.saving import model_output
+from sdpca.spelling import option
 
 if TYPE_CHECKING:
     from sdpca.compare.fits import Request
@@ -37,7 +38,7 @@ def method_options(names: Sequence[str], given: Given, general: Collection[str] 
     options = {name: value for name, value in given.items() if name not in {*_FOR_ANY_METHOD, *general}}
     if options.get("metric") == "euclidean":
         del options["metric"]
-    check_options([(name, {}) for name in names], options, _flag)
+    check_options([(name, {}) for name in names], options)
     try_cluster(options.get("scheduler"))
     return options
 
@@ -56,11 +57,7 @@ def warm_start_options(given: Given) -> dict[str, Any]:
 
 def _refuse(names: Sequence[str], what: str) -> None:
     if names:
-        raise ValueError(f"{_flag(names[0])} does not apply to {what}. Leave it out.")
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
+        raise ValueError(f"{option(names[0])} does not apply to {what}. Leave it out.")
 
 
 def run_by_methods(

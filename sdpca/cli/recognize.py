@@ -1,7 +1,7 @@
 """``sdpca recognize``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,6 +9,9 @@ from sdpca.cli import speech_options as shared
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import AsJson, Jobs, Scheduler, try_cluster, with_suffix_among
 from sdpca.cli.printing import print_json, print_lines
+
+if TYPE_CHECKING:
+    from sdpca.speech import Recognition, SpeechIndex
 
 _INDEX_SUFFIX = ".npz"
 
@@ -72,31 +75,23 @@ def recognize(
     with monitoring() as monitor, limited_cores(jobs):
         monitor.show_stage("Reading")
 
-        from sdpca.report.speech_recognition import describe_recognition, summarize_recognition
-        from sdpca.speech import SpeechIndex, extract_frames, read_corpus
-        from sdpca.speech.recognition.index import reading_notes
-        from sdpca.speech.recognition.output import check_label_output, write_labels
+        from sdpca.speech import SpeechIndex, read_corpus
+        from sdpca.speech.recognition.output import check_label_output
 
-        show_step = monitor.show_step
-        skipped, index_notes, recognition = [], [], None
+        running: dict[str, Any] = {"callback": monitor.show_step, "n_jobs": jobs, "scheduler": scheduler}
+        recognition = None
         if is_saved:
             index = SpeechIndex.load(known)
         else:
-            corpus = read_corpus(known, **vars(reading))
-            frames = extract_frames(
-                corpus,
-                features.lower() if features else "mfcc" if corpus.has_audio else None,
+            index = SpeechIndex.from_corpus(
+                read_corpus(known, **vars(reading)),
+                features and features.lower(),
                 normalize_speakers=normalize_speakers,
                 sample_rate=sample_rate,
-                callback=lambda done, total: show_step(f"Indexing: {done:,} of {total:,} utterances"),
-                n_jobs=jobs,
-                scheduler=scheduler,
+                **running,
             )
-            index = SpeechIndex.build(frames)
-            skipped += [*corpus.skipped, *frames.skipped]
-            index_notes = reading_notes(corpus, frames)
         if edit:
-            show_step(f"Editing {index.n_frames:,} frames")
+            monitor.show_step(f"Editing {index.n_frames:,} frames")
             index = index.edit()
         if audio is not None:
             # New audio need not be named like the known, unless something is to be read from its names.
@@ -110,26 +105,57 @@ def recognize(
                 raise ValueError(f"{audio}: There are no labels to score against. Leave out --score.")
             if output:
                 check_label_output(output, new.utterances, inputs)
-            recognition = index.recognize(
-                new,
-                n_neighbors=neighbors,
-                smoothing=smoothing,
-                callback=show_step,
-                n_jobs=jobs,
-                scheduler=scheduler,
-            )
-            skipped += recognition.skipped
+            recognition = index.recognize(new, n_neighbors=neighbors, smoothing=smoothing, **running)
             if output:
-                write_labels(output, recognition.utterances)
+                recognition.write_labels(output)
         if save_index:
             index.save(save_index)
+        skipped = [*index.skipped, *(recognition.skipped if recognition else ())]
         shared.warn_of_skipped(skipped)
-        facts = summarize_recognition(
-            index, index_notes, recognition, score, skipped, monitor.show_warnings()
-        )
+        facts = _summarize(index, recognition, score) | {
+            "skipped": [each._asdict() for each in skipped],
+            "warnings": list(monitor.show_warnings()),
+        }
 
     if as_json:
         print_json(facts | {"output": output, "saved_index": save_index})
     else:
-        print_lines(describe_recognition(facts), filter(None, (output, save_index)))
+        print_lines(_describe(facts), filter(None, (output, save_index)))
     return 0
+
+
+def _summarize(index: "SpeechIndex", recognition: "Recognition | None", is_scored: bool) -> dict[str, Any]:
+    utterances = recognition.utterances if recognition else ()
+    was = index.unedited
+    return {
+        "index": {"features": index.feature, "n_frames": index.n_frames, "n_labels": len(index.labels)},
+        "editing": was
+        and {"n_frames_before": was.n_frames, "n_frames_after": index.n_frames, "is_exact": was.is_exact},
+        "n_utterances": len(utterances),
+        "n_frames": recognition.n_frames if recognition else 0,
+        "n_segments": sum(len(utterance.segments) for utterance in utterances),
+        "n_scored": recognition.n_scored if recognition and is_scored else 0,
+        "accuracy": recognition.accuracy if recognition and is_scored else None,
+        "notes": [*(f"Index: {note}" for note in index.notes), *(recognition.notes if recognition else ())],
+    }
+
+
+def _describe(facts: dict[str, Any]) -> list[str]:
+    lines = ["Index: {n_frames:,} frames of {features}, with {n_labels:,} labels".format_map(facts["index"])]
+    if editing := facts["editing"]:
+        before, after = editing["n_frames_before"], editing["n_frames_after"]
+        promise = (
+            "Every new frame's nearest neighbour has the same label as before"
+            if editing["is_exact"]
+            else "That is approximate: a new frame's nearest neighbour may have another label than before"
+        )
+        lines += [
+            f"Editing kept {after:,} of {before:,} frames ({after / before:.1%}).",
+            f"{promise}. The vote of several neighbours may change.",
+        ]
+    if facts["n_utterances"]:
+        counts = "Utterances labelled: {n_utterances:,}, with {n_frames:,} frames in {n_segments:,} segments"
+        lines.append(counts.format_map(facts))
+    if facts["accuracy"] is not None:
+        lines.append("Frame accuracy: {accuracy:.1%} of {n_scored:,} labelled frames".format_map(facts))
+    return [*lines, *facts["notes"]]

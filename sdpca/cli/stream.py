@@ -1,13 +1,16 @@
 """``sdpca stream``."""
 
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, Metric, reads_input
-from sdpca.cli.monitor import monitoring
+from sdpca.cli.monitor import Monitor, monitoring
 from sdpca.cli.options import (
     DEFAULT_TOL,
     MOST_COMPONENTS,
@@ -26,9 +29,15 @@ from sdpca.cli.options import (
 )
 from sdpca.cli.printing import print_json, print_lines
 from sdpca.cli.saving import Save, model_output
-from sdpca.cli.solving import was_interrupted
+
+if TYPE_CHECKING:
+    from sdpca.io import Points
+    from sdpca.streaming import StreamUpdate
 
 Method = Literal["mvu", "hebbian", "kernel-hebbian"]
+
+# The Hebbian methods take many small batches, which would each get a line.
+_MOST_ANNOUNCED = 10
 
 
 @reads_input
@@ -75,9 +84,10 @@ def stream(
 
     The output has a row for each point in the last window, in order. Ctrl-C writes the answer so far.
     """
-    from sdpca.cli.stream_runs import cut_batches, feed, new_hebbian, new_mvu, outcome, read_all
+    import sdpca
     from sdpca.io import Column, check_outputs, write_embedding, write_files
     from sdpca.report.quality import Scores, summarize_scores
+    from sdpca.report.run import count_gave_way
     from sdpca.report.sweep import describe_sweep, summarize_sweep
 
     paths = [*(earlier or []), source.path]
@@ -105,11 +115,12 @@ def stream(
     band = constraint_options(constraints, max_shrink, penalty, source.weights)
 
     with monitoring(constraints) as monitor:
-        table, points, sizes = read_all(source, paths, monitor)
+        table, points, sizes = _read_all(source, paths, monitor)
         common: dict[str, Any] = {"n_components": components, "window": window, "random_state": seed}
+        model: Any
         if method == "mvu":
-            model = new_mvu(
-                source,
+            model = sdpca.MVU(
+                **source.graph_parameters,
                 robust=robust,
                 refine=refine,
                 disconnected=disconnected,
@@ -119,36 +130,49 @@ def stream(
                 **band,
                 **common,
             )
+        elif method == "hebbian":
+            model = sdpca.HebbianPCA(**common)
         else:
-            given = {name: value for name, value in for_kernel.items() if value}
-            model = new_hebbian(method, points, **given, **common)
-        updates = feed(model, points, list(cut_batches(sizes, batch_size)), monitor)
+            model = sdpca.HebbianPCA(
+                kernel="gaussian", n_centers=centers, bandwidth=bandwidth or "median", **common
+            )
+        n_gave_way = []
+
+        def follow(n_done: int, n_batches: int) -> None:
+            if n_done and method == "mvu":
+                n_gave_way.append(count_gave_way(model.graph_, model.solution_))
+            if n_done < n_batches and (
+                method == "mvu" or (n_done + 1) % -(-n_batches // _MOST_ANNOUNCED) == 0
+            ):
+                announce = monitor.start_solver if method == "mvu" else monitor.start_method
+                announce(f"batch {n_done + 1} of {n_batches}")
+
+        files = [points.values[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+        result = sdpca.fit_stream(model, files, batch_size=batch_size, callback=follow)
 
         monitor.show_stage("Writing")
-        n_seen = model.n_samples_seen_
-        held = slice(max(n_seen - (window or n_seen), 0), n_seen)
-        embedding = model.embedding_ if method == "mvu" else model.transform(points.values[held])
+        held, embedding = result.rows, result.embedding
         carried = [Column(column.name, column.values[held]) for column in points.carried]
         write_files(
             {output: lambda file: write_embedding(file, output.suffix, embedding, carried)}
             | (model_output(save, model, source, table) if save else {})
         )
-        is_interrupted = n_seen < len(points.values) or was_interrupted(model)
-        scores = (
-            None if is_interrupted else Scores.of(points.values[held], embedding, **source.metric_options)
-        )
+        scores = None
+        if not result.is_interrupted:
+            scores = Scores.of(points.values[held], embedding, **source.metric_options)
         warnings = monitor.show_warnings()
 
+    updates = [_summarize(update, count) for update, count in zip_longest(result.updates, n_gave_way)]
     trials = getattr(model, "neighbor_sweep_", ())
     summary = {
         "inputs": [str(path) for path in paths],
         "method": method,
-        "n_rows": len(points.values),
-        "n_seen": n_seen,
+        "n_rows": sum(sizes),
+        "n_seen": held.stop,
         "n_points": len(embedding),
         "n_features": points.values.shape[1],
         "n_components": components,
-        **outcome(model),
+        **{name: value for name, value in updates[-1].items() if name not in ("n_seen", "seconds")},
         **({"neighbor_sweep": summarize_sweep(trials)} if method == "mvu" else {}),
         "eigenvalues": model.eigenvalues_.tolist(),
         **summarize_scores(scores),
@@ -164,8 +188,34 @@ def stream(
         print_lines(
             [*_describe(summary), *describe_sweep(trials), *(scores.sentences if scores else [])], outputs
         )
-    is_done = not is_interrupted and summary.get("status", "solved") == "solved"
+    is_done = not result.is_interrupted and summary.get("status", "solved") == "solved"
     return 0 if is_done else TOLERANCE_NOT_REACHED
+
+
+def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["Points", "Points", list[int]]:
+    """The files' rows as one table, the same as it is embedded, and how many rows each file gave."""
+    from sdpca.io.contents import join_points
+    from sdpca.neighbors.metrics import check_rows
+
+    # A batch may well have fewer points than features.
+    transpose = source.transpose if len(paths) == 1 else bool(source.transpose)
+    files = [replace(source, path=path, transpose=transpose).load_points(monitor)[0] for path in paths]
+    table = join_points(paths, files)
+    points = replace(table, values=table.standardized()) if source.standardize else table
+    sizes = [file.values.shape[0] for file in files]
+    # Here a bad row can still be named by its file.
+    for path, (start, end) in zip(paths, pairwise(accumulate(sizes, initial=0)), strict=True):
+        check_rows(points.values[start:end], source.metric_options["metric"], str(path))
+    return table, points, sizes
+
+
+def _summarize(update: "StreamUpdate", n_gave_way: int | None) -> dict[str, Any]:
+    from sdpca.report.numbers import finite
+
+    if update.status is None:
+        return {"n_seen": update.n_seen, "seconds": update.seconds}
+    bounds = {name: finite(getattr(update, name)) for name in ("lower_bound", "upper_bound", "gap")}
+    return asdict(update) | bounds | {"n_edges_gave_way": n_gave_way}
 
 
 def _describe(summary: dict[str, Any]) -> list[str]:

@@ -28,23 +28,11 @@ def transform(
 
     check_outputs([output], [model, path])
 
-    import numpy as np
-
-    from sdpca.saving.files import read_model
-    from sdpca.saving.new_rows import read_new_rows
+    from sdpca.saving.new_rows import place_rows
 
     with monitoring() as monitor:
-        monitor.show_stage("Reading")
-        estimator, preparation = read_model(model)
-        if not hasattr(estimator, "n_features_in_"):
-            raise ValueError(
-                f"{model}: The model is of a graph, so it cannot place new points. Only sdpca verify applies."
-            )
-        points = read_new_rows(path, preparation, estimator.n_features_in_, layout.read_options)
-        monitor.show_stage("Placing the points")
-        places = estimator.transform(points.values)
-        if not (is_finite := np.isfinite(places).all(axis=1)).all():
-            raise ValueError(f"{path}: Point {np.argmin(is_finite) + 1} is too far from the training points.")
+        monitor.show_stage("Reading and placing the points")
+        estimator, points, places = place_rows(model, path, layout.read_options)
         is_table = output.suffix.lower() != ".npy"
         spread = estimator.spread(points.values) if is_table and hasattr(estimator, "spread") else None
         monitor.show_stage("Writing")

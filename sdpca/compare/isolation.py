@@ -47,7 +47,7 @@ class Limits:
 
 def checked_limits(time_limit: Any, memory_limit: Any, threads: int | None = None) -> Limits:
     check_resources("auto", None, memory_limit, None)
-    if not (isinstance(time_limit, Real) and time_limit > 0):
+    if not (isinstance(time_limit, Real) and float(time_limit) > 0):
         raise ValueError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
     limits = Limits(float(time_limit), threads=threads)
     return limits if memory_limit is None else replace(limits, memory_bytes=float(memory_limit))

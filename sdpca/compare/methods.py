@@ -12,6 +12,7 @@ from scipy.sparse.linalg import ArpackError
 from sdpca.compare import approximate_mvu, own_methods, peer_methods
 from sdpca.compare.fits import PARAMETERS, Fit, MethodError, Request
 from sdpca.kernels.validation import measurable
+from sdpca.spelling import either, option
 
 Options = Mapping[str, Any]
 
@@ -105,48 +106,50 @@ def method_of(estimator: Any) -> Method:
     return Method(type(estimator).__name__, partial(peer_methods.given_estimator, estimator), _always("seed"))
 
 
-def parameter_of(option: str) -> str:
+def parameter_of(name: str) -> str:
     """An option's name in `compare_methods`: the estimators', unless that is the ambiguous "method"."""
-    return option if option == "matrix" else PARAMETERS.get(option, option)
+    return name if name == "matrix" else PARAMETERS.get(name, name)
 
 
 def options_of(parameters: Options) -> dict[str, Any]:
     """From the names of `compare_methods` to those of a `Request`."""
-    names = {parameter_of(option): option for option in PARAMETERS}
+    names = {parameter_of(name): name for name in PARAMETERS}
     for name in parameters:
         if parameter_of(name) != name:
             raise ValueError(f"There is no option {name}. Its name is {parameter_of(name)}.")
     return {names.get(name, name): value for name, value in parameters.items()}
 
 
-def check_options(
-    methods: Sequence[tuple[str, Options]], shared: Options, spell: Callable[[str], str] = parameter_of
-) -> None:
-    """Each method must use its own options, and some method each shared one. `spell` names an option."""
+def check_options(methods: Sequence[tuple[str, Options]], shared: Options) -> None:
+    """Each method must use its own options, and some method each shared one."""
     used: set[str] = set()
     for name, own in methods:
         options = {**shared, **own}
         uses = METHODS[name].uses(options)
         used |= uses
         if options.get("neighbors") == "auto" and name != "mvu" and "neighbors" in uses:
-            raise ValueError(f"{spell('neighbors')} auto does not apply to {name}. Give a number.")
-        refuse_options([spell(each) for each in own if each not in uses], f"{name} with these options")
+            raise ValueError(f"{_spelled('neighbors')} auto does not apply to {name}. Give a number.")
+        _refuse([each for each in own if each not in uses], f"{name} with these options")
     names = " or ".join(dict.fromkeys(name for name, _ in methods))
     what = f"{names} with these options" if names else "an estimator, which keeps its own parameters"
-    refuse_options([spell(each) for each in shared if each not in used], what)
+    _refuse([each for each in shared if each not in used], what)
     if any({"ell", "centers"} <= {*shared, *own} for _, own in methods):
-        raise ValueError(f"Give either {spell('ell')} or {spell('centers')}, not both.")
+        raise ValueError(f"Give either {_spelled('ell')} or {_spelled('centers')}, not both.")
 
 
-def refuse_options(names: Sequence[str], what: str) -> None:
+def _refuse(names: Sequence[str], what: str) -> None:
     if names:
-        raise ValueError(f"{names[0]} does not apply to {what}. Leave it out.")
+        raise ValueError(f"{_spelled(names[0])} does not apply to {what}. Leave it out.")
+
+
+def _spelled(name: str) -> str:
+    return either(option(name), parameter_of(name))
 
 
 def fit_method(method: Method, points: np.ndarray, request: Request) -> Fit:
     """Exactly `n_components` finite axes. The method gets only the options that it uses."""
     n_axes, used = request.n_components, method.uses(request.options)
-    options = {option: value for option, value in request.options.items() if option in used}
+    options = {name: value for name, value in request.options.items() if name in used}
     try:
         fit = method.run(measurable(points), replace(request, options=options))
     except ArpackError as error:

@@ -22,8 +22,7 @@ from threadpoolctl import threadpool_info
 from sdpca.compare.contenders import Answer, Task
 from sdpca.compare.worker import JobError, Meter, describe_death, last_words
 from sdpca.exchange.answer_files import read_answer, write_sdplr_start
-from sdpca.exchange.export import refuse_contradiction
-from sdpca.exchange.problem_files import write_sdplr_raw, write_sparse_sdpa
+from sdpca.exchange.export import refuse_contradiction, write_sdplr_raw, write_sparse_sdpa
 from sdpca.neighbors.validation import as_count
 from sdpca_solvers import Status
 from sdpca_solvers.available import available_bytes
@@ -313,7 +312,12 @@ class Lorads(LowRankProgram):
     def failure(self, folder: Path) -> JobError:
         if (folder / _ANSWER).exists():
             return super().failure(folder)
-        return JobError(f"As published, LoRADS writes no answer to judge: {self.remedy}.", "no_answer")
+        # Nothing tells a published build from a changed one that gave up before its last step.
+        return JobError(
+            "It left no answer. Either it ended before writing one, or it is built as published, and so "
+            f"writes no answer at all: then {self.remedy}. {last_words(folder / _LOG)}".rstrip(),
+            "no_answer",
+        )
 
 
 PROGRAMS: dict[str, Program] = {

@@ -14,6 +14,7 @@ from sdpca.exchange.export import exported_program
 from sdpca.graph import Graph
 from sdpca.graph.merging import MergedGraph
 from sdpca.graph.posing import pose
+from sdpca.io.answers import read_multipliers, read_node_rows
 from sdpca.unfolding import unfold
 from sdpca.unfolding.options import DEFAULT_PENALTY, check_certificate, check_constraints, check_tol
 from sdpca.validation import unmasked
@@ -73,10 +74,10 @@ class Judgement:
 
 def judge(
     graph: Graph,
-    coordinates: ArrayLike | None = None,
-    multipliers: ArrayLike | None = None,
+    coordinates: ArrayLike | str | PathLike[str] | None = None,
+    multipliers: ArrayLike | str | PathLike[str] | None = None,
     *,
-    gram: ArrayLike | None = None,
+    gram: ArrayLike | str | PathLike[str] | None = None,
     answer: str | PathLike[str] | None = None,
     problem: str | PathLike[str] | None = None,
     tol: float = 1e-3,
@@ -96,11 +97,13 @@ def judge(
     Parameters
     ----------
     graph : Graph
-    coordinates : (n_nodes, n_axes) array, optional
-    multipliers : (n_edges,) array, optional
+    coordinates : (n_nodes, n_axes) array or path, optional
+        A file's rows are in the graph's order, unless a column ``node`` names them.
+    multipliers : (n_edges,) array or path, optional
         A weight on each edge's squared length, in the graph's order. A negative one pushes against the edge's
-        least length. Under hard constraints their scale does not matter.
-    gram : (n_nodes, n_nodes) array, optional
+        least length. Under hard constraints their scale does not matter. A table may name each edge by
+        ``source`` and ``target``, beside its ``multiplier``.
+    gram : (n_nodes, n_nodes) array or path, optional
         In place of ``coordinates``. Its positive semidefinite part is taken.
     answer : path, optional
         In place of all three: an answer file of CSDP, DSDP, SDPA or SDPLR.
@@ -140,6 +143,12 @@ def judge(
     if problem is not None:
         raise ValueError("A problem file is for an answer file. Arrays are in the graph's own units.")
 
+    if isinstance(coordinates, str | PathLike):
+        coordinates = read_node_rows(Path(coordinates), graph.node_names)
+    if isinstance(multipliers, str | PathLike):
+        multipliers = read_multipliers(Path(multipliers), graph.node_names, graph.edges)
+    if isinstance(gram, str | PathLike):
+        gram = read_node_rows(Path(gram), None)
     places, weights = checked_answer(graph, coordinates, multipliers, gram)
     merged = pose(graph, **posing)
     if places is not None and weights is not None:

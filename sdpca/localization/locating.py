@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 from warnings import catch_warnings, warn
 
@@ -11,11 +12,10 @@ from numpy.typing import ArrayLike
 from sdpca.graph import Graph
 from sdpca.graph.feasibility import embedded_lengths
 from sdpca.graph.outliers import OutlierWarning
-from sdpca.localization.anchors import Anchors, read_anchors
 from sdpca.localization.pinning import judge_nodes
 from sdpca.localization.ranges import WRONG_FROM, Ranges
 from sdpca.localization.repair import repaired
-from sdpca.localization.starting import first_places, graph_to_unfold
+from sdpca.localization.starting import Anchors, first_places, graph_to_unfold, read_anchors
 from sdpca.unfolding import unfold
 from sdpca.unfolding.refining.distances import least_and_weights
 from sdpca.unfolding.refining.stress import banded_numbers
@@ -79,7 +79,7 @@ class Localization:
 
 def localize(
     graph: Graph,
-    anchors: Mapping[Any, ArrayLike] | None = None,
+    anchors: Mapping[Any, ArrayLike] | str | PathLike[str] | None = None,
     n_components: int = 2,
     *,
     tol: float = 1e-3,
@@ -97,9 +97,11 @@ def localize(
     graph : Graph
         Each edge is one measured range, and repeated ones all count. ``weights`` are inverse variances, up to
         a common factor. With ``min_lengths``, a range says only that the distance is within its interval.
-    anchors : mapping from node to place, optional
+        From a file, take ``read_graph(path, keep_repeats=True)``.
+    anchors : mapping from node to place, or path, optional
         By the node's name or number. It takes three that are not on a line, or four that are not in a plane,
-        to pin anything down. With fewer the shape is still found, with a warning.
+        to pin anything down. With fewer the shape is still found, with a warning. A file is a table with
+        each anchor's node and coordinates.
     n_components : {2, 3}
     tol, time_limit, callback
         Of the unfolding, as for `unfold`.

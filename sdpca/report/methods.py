@@ -10,6 +10,7 @@ from sdpca.compare.fits import BOUNDS, Fit
 from sdpca.compare.methods import METHODS
 from sdpca.report.numbers import finite, gigabytes, rounded
 from sdpca.report.quality import TITLES, quality_cells, quality_legend, summarize_quality
+from sdpca.spelling import option
 
 COLUMNS = ("Method", "Status", "Time", "Peak memory", *TITLES.values())
 _SHOWN_FINDINGS = ("gap", "certificate", "disagreement", "median_spread", "largest_spread")
@@ -23,7 +24,7 @@ class MethodRuns(MethodComparison):
     input_notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, comparison: MethodComparison, **remarks: tuple[str, ...]) -> Self:
+    def of(cls, comparison: MethodComparison, **remarks: Any) -> Self:
         return cls(**vars(comparison) | remarks)
 
     @property
@@ -121,7 +122,7 @@ def _standing(fit: Fit) -> str:
         percent = rounded(100 * max(0.0, findings["gap"]), 2, ROUND_CEILING)
         return f"Approximate: the variance is {how_known} to be within {percent}% of MVU's optimum."
     if "lower_bound" in findings:
-        return "Approximate: no edge is stretched. --certify proves a gap to MVU's optimum."
+        return f"Approximate: no edge is stretched. {option('certify', True)} proves a gap to MVU's optimum."
     return "Approximate, with no bound or gap." if fit.approximation else "This method has no bound or gap."
 
 

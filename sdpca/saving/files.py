@@ -1,5 +1,11 @@
-"""`save` and `load`. docs/saved-models.md defines the format."""
+"""`save` and `load`. The manual defines the format.
 
+Values are strict JSON and arrays. What JSON lacks is an object with one key: ``$tuple``, ``$float`` for a
+number that is not finite, or ``$array`` with the name of an array of the archive.
+"""
+
+import math
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,10 +25,8 @@ from sdpca.kernels import (
     ReducedSetDiffusionMap,
     ReducedSetKPCA,
 )
-from sdpca.saving.encoding import Arrays, decoded, encoded
-from sdpca.saving.parameters import parameters_of, unfitted
 from sdpca.saving.preparation import Preparation, preparation_fields, read_preparation
-from sdpca.saving.unfoldings import proof_field, restore_proof
+from sdpca.saving.proofs import proof_field, restore_proof
 from sdpca.stored.fields import Fields
 from sdpca.unfolding.estimator import MVU, SDPCA
 from sdpca.unfolding.landmarks.estimator import LandmarkMVU
@@ -40,6 +44,9 @@ _ESTIMATORS: dict[str, Any] = {
         *(KernelPCA, NystromKPCA, ReducedSetKPCA, DiffusionMap, ReducedSetDiffusionMap, HebbianPCA),
     )
 }
+# These belong to one run or one machine. From a file, they could also name a path to write or a host to call.
+_NEVER_STORED = ("callback", "checkpoint", "memory_limit", "n_jobs", "scheduler")
+Arrays = dict[str, np.ndarray]
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
@@ -127,3 +134,65 @@ def read_model(path: Path) -> tuple[Any, Preparation]:
         if fields.sizes.get("features") != n_features:
             raise fields.fault("n_features", "is null")
     return model, preparation
+
+
+def parameters_of(model: Any) -> dict[str, Any]:
+    parameters = {
+        name: value for name, value in model.get_params(deep=False).items() if name not in _NEVER_STORED
+    }
+    if isinstance(parameters.get("random_state"), np.random.Generator | np.random.RandomState):
+        parameters["random_state"] = None
+    if not isinstance(parameters.get("warm_start"), bool | np.bool_ | None):
+        parameters["warm_start"] = None
+    # Placing points does not need it. With its name there, `fit` refuses, where None would mean MVU.
+    if not isinstance(parameters.get("embedder"), str | None):
+        parameters["embedder"] = type(parameters["embedder"]).__name__
+    return parameters
+
+
+def unfitted(estimator: type, fields: Fields) -> Any:
+    """Parameters that the file lacks keep their defaults. Their values are checked by the next `fit`."""
+    parameters = fields.value("parameters", dict)
+    if unknown := parameters.keys() - parameters_of(estimator()).keys():
+        raise fields.fault("parameters", f"cannot hold {min(unknown)!r}")
+    return estimator(**parameters)
+
+
+def encoded(value: Any, name: str, arrays: Arrays) -> Any:
+    """The value for JSON. Any arrays in it are added to `arrays`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        items = [encoded(item, f"{name}.{position}", arrays) for position, item in enumerate(value)]
+        return items if isinstance(value, list) else {"$tuple": items}
+    if isinstance(value, Mapping) and all(isinstance(key, str) and key.isidentifier() for key in value):
+        return {key: encoded(item, f"{name}.{key}" if name else key, arrays) for key, item in value.items()}
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biuf":
+        arrays[name] = array
+        return {"$array": name}
+    raise ValueError(
+        f"The model cannot be saved, since {name} is of the type {type(value).__name__}. Only numbers, text, "
+        "arrays of numbers, and lists, tuples and dicts of them can be stored."
+    )
+
+
+def decoded(stored: Any, arrays: Arrays) -> Any:
+    """Takes the arrays that it uses out of `arrays`, so that none can stand for many."""
+    match stored:
+        case {"$array": name}:
+            if name not in arrays:
+                raise ValueError(f"the array {name!r} is missing")
+            return arrays.pop(name)
+        case {"$float": text}:
+            return float(text)
+        case {"$tuple": list(items)}:
+            return tuple(decoded(items, arrays))
+        case dict():
+            return {key: decoded(item, arrays) for key, item in stored.items()}
+        case list():
+            return [decoded(item, arrays) for item in stored]
+    return stored

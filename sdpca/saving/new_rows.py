@@ -1,24 +1,88 @@
-"""Reading new rows as a model's training rows were read."""
+"""`transform`: a file's rows, read as a saved model's training rows were, and placed by it."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sdpca.io import Points, ReadOptions
 from sdpca.io.cells import listed, quoted
 from sdpca.io.names import matching
+from sdpca.io.points import Name, as_options, as_path, warnings_at_caller
 from sdpca.io.reading import is_table, read_points
 from sdpca.io.tables.point_table import table_of_points
 from sdpca.io.tables.table import Sheet
 from sdpca.io.text import read_lines
+from sdpca.saving.files import read_model
 from sdpca.saving.preparation import Preparation
+from sdpca.spelling import either, option
 
-_POINTS_ONLY = "only points can be placed. Use sdpca embed"
+
+class Placed(NamedTuple):
+    estimator: Any
+    points: Points  # as the estimator took them
+    places: np.ndarray
 
 
-def read_new_rows(path: Path, preparation: Preparation, n_features: int, given: ReadOptions) -> Points:
+def transform(
+    model: str | PathLike[str],
+    path: str | PathLike[str],
+    *,
+    ignore: Name | Iterable[Name] = (),
+    header: bool | None = None,
+    array: str | None = None,
+    transpose: bool | None = None,
+) -> np.ndarray:
+    """Place the rows of a file in a saved embedding. This interpolates, and proves nothing.
+
+    The file is read and standardised as the training file was. Named columns may come in any order, and
+    among others. For points in memory, use ``load(model).transform(X)``.
+
+    Parameters
+    ----------
+    model : path
+        A file that `save` or a command wrote.
+    path : path
+        The new points.
+    ignore, header, array, transpose : optional
+        As for `read_points`, where the file differs from that of the training.
+
+    Returns
+    -------
+    array of shape (n_points, n_components)
+    """
+    if not (isinstance(model, str | PathLike) and isinstance(path, str | PathLike)):
+        raise TypeError(
+            "transform takes the paths of a saved model and of a file of points. For a model or points in "
+            "memory, call the model's own transform."
+        )
+    options = ReadOptions(**as_options(ignore, header, transpose, array=array))
+    with warnings_at_caller():
+        return place_rows(as_path(model), as_path(path), options).places
+
+
+def place_rows(model: Path, path: Path, options: ReadOptions) -> Placed:
+    estimator, preparation = read_model(model)
+    if not hasattr(estimator, "n_features_in_"):
+        raise ValueError(
+            f"{model}: The model is of a graph, so it cannot place new points. "
+            f"Only {either('sdpca verify', 'verify')} applies."
+        )
+    points = _read_new_rows(path, preparation, estimator.n_features_in_, options)
+    return Placed(estimator, points, _finite(estimator.transform(points.values), path))
+
+
+def _finite(rows: np.ndarray, path: Path) -> np.ndarray:
+    if not (is_finite := np.isfinite(rows).all(axis=1)).all():
+        raise ValueError(f"{path}: Point {np.argmin(is_finite) + 1} is too far from the training points.")
+    return rows
+
+
+def _read_new_rows(path: Path, preparation: Preparation, n_features: int, given: ReadOptions) -> Points:
     """The model's columns in its order and on its scales, and the others to carry along.
 
     What is `given` replaces the options of the training.
@@ -43,9 +107,7 @@ def read_new_rows(path: Path, preparation: Preparation, n_features: int, given: 
         return points
     with np.errstate(over="ignore"):
         scaled = preparation.standardizer.transform(points.values)
-    if not (is_finite := np.isfinite(scaled).all(axis=1)).all():
-        raise ValueError(f"{path}: Point {np.argmin(is_finite) + 1} is too far from the training points.")
-    return replace(points, values=scaled)
+    return replace(points, values=_finite(scaled, path))
 
 
 def _column_names(path: Path, options: ReadOptions) -> list[str]:
@@ -72,7 +134,7 @@ def _by_name(path: Path, names: list[str], wanted: tuple[str, ...], options: Rea
         unclear = [name for name in wanted if len(found[name]) > 1 or columns.count(found[name][0]) > 1]
         raise ValueError(f"{path}: It is not clear which column is {_list(unclear)}. Give each its own name.")
     options = replace(options, kind="points", array=None, label=None, only=tuple(columns))
-    points = read_points(path, options, _POINTS_ONLY)
+    points = read_points(path, options, _points_only())
     if unused := [names[column] for column in columns if names[column] not in points.names]:
         raise ValueError(
             f"{path}: The model needs numbers in the column(s) {_list(unused)}, but they are ignored, empty, "
@@ -88,7 +150,7 @@ def _by_position(path: Path, n_features: int, attempts: list[ReadOptions]) -> Po
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                points = read_points(path, options, _POINTS_ONLY)
+                points = read_points(path, options, _points_only())
             except ValueError as error:
                 refusals.append(error)
                 continue
@@ -101,8 +163,12 @@ def _by_position(path: Path, n_features: int, attempts: list[ReadOptions]) -> Po
         raise refusals[-1]
     raise ValueError(
         f"{path}: The file has {width:,} column(s) of numbers, but the model needs {n_features:,}. "
-        "Give it the columns of the training file, or set others aside with --ignore."
+        f"Give it the columns of the training file, or set others aside with {option('ignore')}."
     )
+
+
+def _points_only() -> str:
+    return f"only points can be placed. Use {either('sdpca embed', 'unfold')}"
 
 
 def _list(names: list[str] | tuple[str, ...]) -> str:

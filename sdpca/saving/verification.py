@@ -16,8 +16,7 @@ from sdpca.graph.merging import MergedGraph, merge
 from sdpca.graph.posing import relative_penalties
 from sdpca.saving.consistency import inconsistencies, overlong_edges
 from sdpca.saving.files import read_model, taken_apart
-from sdpca.saving.proofs import Proof
-from sdpca.saving.unfoldings import component_proofs, proof_of
+from sdpca.saving.proofs import Proof, component_proofs, proof_of
 from sdpca.unfolding.estimator import MVU
 from sdpca.unfolding.options import check_certificate, check_tol
 from sdpca.unfolding.separating import total, weakest

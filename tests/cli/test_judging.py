@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import sdpca
 from sdpca.cli import main
 
 
@@ -33,6 +34,11 @@ def test_the_files_of_embed_are_judged_in_any_order_of_rows(run):
 
     assert (found["status"], found["supplied"], found["rank"]) == ("solved", None, 1)
     assert found["lower_bound"] == pytest.approx(14 / 3, rel=1e-5)
+    chain = sdpca.Graph(3, [(0, 1), (2, 1)], [1, 2], ["ann", "bob", "cy"])
+    called = sdpca.judge(chain, "y.csv", Path("w.csv"), tol=1e-5)
+    assert (called.lower_bound, called.upper_bound) == pytest.approx(
+        (found["lower_bound"], found["upper_bound"])
+    )
 
 
 def test_plain_arrays_are_judged_and_a_poor_answer_exits_with_3(run):

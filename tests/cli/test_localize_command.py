@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import sdpca
 from sdpca.cli import main
 
 ANCHORS = "node,x,y\na,0,0\nb,6,0\nc,0,8\nd,6,8\n"
@@ -79,3 +80,15 @@ def test_numbered_nodes_in_three_dimensions(run):
 def test_bad_input_is_refused_and_nothing_written(run, files, message):
     code, _, err = run(**files)
     assert code == 2 and message in err and not Path("out.csv").exists()
+
+
+def test_python_reads_the_same_files_to_the_same_places(run):
+    run(RANGES + "f,a,2.2\n")
+    ranges = sdpca.read_graph("ranges.csv", keep_repeats=True)
+    written, result = rows("out.csv"), sdpca.localize(ranges, Path("anchors.csv"))
+    assert [row["node"].lstrip("'") for row in written] == list(ranges.node_names)
+    assert [[float(row[axis]) for axis in "xy"] for row in written] == result.positions.tolist()
+
+    Path("numbered.csv").write_text("node,x,y\n1,0,0\n2,6,0\n3,0,8\n4,6,8\n")
+    star = sdpca.Graph(5, [(0, anchor) for anchor in range(1, 5)], [5] * 4)
+    assert sdpca.localize(star, "numbered.csv").positions[0] == pytest.approx([3, 4], abs=1e-4)

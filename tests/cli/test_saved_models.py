@@ -72,6 +72,7 @@ def test_columns_are_matched_by_name_and_scaled_as_in_training(run, table):
         run("transform model new.csv -o placed.csv --ignore year")
         placed = read("placed.csv")
         np.testing.assert_array_equal(placed[AXES], fitted[AXES][rows])
+        np.testing.assert_allclose(sdpca.transform("model", "new.csv", ignore="year"), placed[AXES])
         assert list(placed) == [*AXES, "index", "year", "note", "w"]
         assert set(placed["note"]) == {"'=1+1"}
 
@@ -83,6 +84,8 @@ def test_columns_are_matched_by_name_and_scaled_as_in_training(run, table):
     scaled = (between.to_numpy() - ROWS.mean(axis=0)) / ROWS.std(axis=0)
     np.testing.assert_allclose(pipeline[-1].transform(scaled), np.load("placed.npy"), atol=1e-8)
     assert pipeline[-1].n_neighbors == 7
+    with pytest.raises(TypeError, match="model's own transform"):
+        sdpca.transform(pipeline, between)
     assert sdpca.verify(pipeline)
     sdpca.save(pipeline, "again")
     np.testing.assert_array_equal(sdpca.load("again").transform(between), np.load("placed.npy"))

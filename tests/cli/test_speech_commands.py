@@ -13,7 +13,7 @@ import soundfile
 from scipy.signal import lfilter
 
 from sdpca.cli import main, monitor
-from sdpca.speech import read_corpus
+from sdpca.speech import SpeechIndex, read_corpus
 
 RATE, PHONE_SAMPLES = 8000, 1000
 RESONANCES = {"h#": 100, "aa": 700, "ao": 700, "iy": 2200, "s": 3400}
@@ -177,6 +177,19 @@ def test_a_browser_draws_every_figure_and_names_stay_text(facts, tmp_path):
     ticks = {html.unescape(text) for text in re.findall(r">([^<]*)</text>", body)}
     assert {f"{MARKUP}0", f"{MARKUP}a"} <= ticks
     assert f"<td>{html.escape(MARKUP, quote=False)}.wav</td>" in body
+
+
+def test_python_recognises_as_the_command_does(facts):
+    printed = facts("recognize TIMIT/TRAIN TIMIT/TEST --score -k 5 -o command.ctm")
+    recognition = SpeechIndex.from_corpus(read_corpus("TIMIT/TRAIN")).recognize("TIMIT/TEST", n_neighbors=5)
+    recognition.write_labels("python.ctm")
+
+    assert recognition.accuracy == printed["accuracy"]
+    assert Path("python.ctm").read_text() == Path("command.ctm").read_text()
+    (kept := Path("TIMIT/TEST/kept.ctm")).write_text("earlier")
+    with pytest.raises(ValueError, match="would overwrite labels"):
+        recognition.write_labels(kept)
+    assert kept.read_text() == "earlier"
 
 
 def test_recognised_labels_can_be_read_back(facts):

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sdpca import MVU
+from sdpca import MVU, fit_stream
 from sdpca.cli import main
 from sdpca.datasets import swiss_roll
 from sdpca.kernels import HebbianPCA
@@ -32,6 +32,9 @@ def test_files_pass_through_a_window_in_turn(run):
     assert [update["n_seen"] for update in summary["updates"]] == [190, 200]
     assert summary["lower_bound"] == pytest.approx(fresh.lower_bound, rel=1e-3)
     assert "batch 2 of 2" in err
+    called = fit_stream(MVU(n_neighbors=8, window=150), [ROLL[:190], ROLL[190:]])
+    written = np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=(0, 1))
+    np.testing.assert_allclose(written, called.embedding, atol=1e-6)
     names = [line.split(",")[-1] for line in Path("out.csv").read_text().splitlines()]
     assert names == ["name", *(f"p{row}" for row in range(50, 200))]
 

@@ -209,7 +209,7 @@ def test_a_program_that_fails_is_judged_truly_and_keeps_its_row(tmp_path):
     assert (liar.status, len(liar.judged), liar.gap > 0.3) == ("stalled", 3, True)
     assert (crashes.status, crashes.message) == ("crashed", "The program ended by signal 11. out of luck")
     assert (hangs.status, silent.status) == ("timed_out", "no_answer")
-    assert "writes no answer" in silent.message
+    assert "writes no answer" in silent.message and "ended before writing one" in silent.message
 
 
 def test_an_entry_point_is_found_and_cvxpy_s_solvers_have_names(tmp_path, monkeypatch):

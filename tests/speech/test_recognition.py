@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from sdpca.speech import SpeechIndex, extract_frames, read_corpus
 from sdpca.speech.corpus import Segment, Utterance
+from sdpca.speech.recognition.index import best_path
 from sdpca.speech.recognition.output import check_label_output, write_labels
-from sdpca.speech.recognition.smoothing import best_path
 
 # Made from a low, a middle and a high tone in noise, as in `test_a_format_1_index_still_recognises`.
 FORMAT_1 = Path(__file__).with_name("index_format_1.npz")

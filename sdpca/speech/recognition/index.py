@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +13,11 @@ import numpy as np
 from sdpca.classify.nearest import posteriors, winners
 from sdpca.io.cells import listed
 from sdpca.neighbors.index import NeighborIndex
-from sdpca.speech.corpus import Corpus, Segment, Skipped, Utterance
+from sdpca.speech.corpus import Corpus, Segment, Skipped, Utterance, read_corpus
 from sdpca.speech.corpus.speakers import NO_SPEAKERS
-from sdpca.speech.features import Frames, extract_like
+from sdpca.speech.features import Frames, extract_frames, extract_like
 from sdpca.speech.features.copies import copies_among
-from sdpca.speech.recognition.smoothing import best_path, run_starts
+from sdpca.speech.recognition.output import check_label_output, write_labels
 from sdpca.speech.recognition.storage import KnownFrames, Unedited, load_frames, save_frames
 from sdpca_solvers.options import check_count
 
@@ -27,7 +28,19 @@ _FRAMES_AT_ONCE = 8192
 class Recognition:
     """New audio with the labels that were found as its utterances' ``segments``.
 
-    ``accuracy`` is the share of the ``n_scored`` frames that came with a label and got the same one.
+    Attributes
+    ----------
+    utterances : tuple of Utterance
+        Each has ``segments``, with a ``start`` and an ``end`` in seconds, and a ``label``.
+    n_frames, n_scored : int
+        All the frames, and those that came with a label of their own.
+    accuracy : float or None
+        The share of the scored frames that got the same label.
+    skipped : tuple of (name, reason)
+    notes : tuple of str
+        What was assumed in reading, and what may distort the accuracy.
+    folder : Path or None
+        Of the corpus.
     """
 
     utterances: tuple[Utterance, ...]
@@ -36,19 +49,82 @@ class Recognition:
     accuracy: float | None
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+    folder: Path | None = None
+
+    def write_labels(self, path: str | PathLike[str]) -> None:
+        """Write a ``.ctm`` file, a ``.TextGrid`` of a single recording, or a folder of TextGrids.
+
+        Labels that lie with the audio are never overwritten: that raises ValueError.
+        """
+        files = {utterance.path for utterance in self.utterances}
+        # The folder of a single file is merely where that happens to lie.
+        inputs = [self.folder] if self.folder and len(files) > 1 else list(files)
+        check_label_output(Path(path), self.utterances, inputs)
+        write_labels(Path(path), self.utterances)
 
 
-def reading_notes(corpus: Corpus, frames: Frames) -> list[str]:
+def _reading_notes(corpus: Corpus, frames: Frames) -> list[str]:
     """What was assumed about a corpus. Who speaks matters to a search only if speakers are normalised."""
     notes = (*corpus.notes, *frames.notes)
     return [note for note in notes if note != NO_SPEAKERS or frames.settings["normalize_speakers"]]
 
 
 class SpeechIndex:
-    """Labelled speech, which labels new audio from its nearest frames. Make one by `build` or `load`."""
+    """Labelled speech, which labels new audio from its nearest frames.
+
+    Make one by `from_corpus`, `build` or `load`.
+
+    Attributes
+    ----------
+    notes, skipped : tuple
+        What `from_corpus` assumed in reading, and the files that it left out. `save` does not keep them.
+    """
+
+    notes: tuple[str, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
 
     def __init__(self, known: KnownFrames) -> None:
         self._known = known
+
+    @classmethod
+    def from_corpus(
+        cls,
+        corpus: Corpus,
+        feature: str | None = None,
+        *,
+        normalize_speakers: bool = False,
+        sample_rate: int | None = None,
+        callback: Callable[[str], object] | None = None,
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> Self:
+        """Make the features of a labelled corpus, and index them.
+
+        Parameters
+        ----------
+        corpus : Corpus
+        feature : str, optional
+            One of the names of `extract_frames`. By default "mfcc", or a corpus's ready-made features.
+        normalize_speakers, sample_rate, n_jobs, scheduler
+            As for `extract_frames`. New audio gets the same features.
+        callback : callable, optional
+            Called with a few words on the progress.
+        """
+        if not isinstance(corpus, Corpus):
+            raise TypeError(f"from_corpus takes a Corpus, not {type(corpus)}. Make one with read_corpus.")
+        announce = callback or (lambda step: None)
+        frames = extract_frames(
+            corpus,
+            feature or ("mfcc" if corpus.has_audio else None),
+            normalize_speakers=normalize_speakers,
+            sample_rate=sample_rate,
+            callback=lambda done, total: announce(f"Indexing: {done:,} of {total:,} utterances"),
+            n_jobs=n_jobs,
+            scheduler=scheduler,
+        )
+        index = cls.build(frames)
+        index.notes, index.skipped = tuple(_reading_notes(corpus, frames)), (*corpus.skipped, *frames.skipped)
+        return index
 
     @classmethod
     def build(cls, frames: Frames, name: str | None = None) -> Self:
@@ -94,7 +170,7 @@ class SpeechIndex:
         if known.unedited:
             return self
         kept, is_exact = edit_prototypes(known.values.astype(np.float64), known.codes)
-        return type(self)(
+        edited = type(self)(
             known._replace(
                 values=known.values[kept],
                 codes=known.codes[kept],
@@ -102,6 +178,8 @@ class SpeechIndex:
                 unedited=Unedited(self.n_frames, known.n_segments, is_exact),
             )
         )
+        edited.notes, edited.skipped = self.notes, self.skipped
+        return edited
 
     @property
     def unedited(self) -> Unedited | None:
@@ -126,7 +204,7 @@ class SpeechIndex:
 
     def recognize(
         self,
-        corpus: Corpus,
+        corpus: Corpus | str | PathLike[str],
         *,
         n_neighbors: int = 10,
         smoothing: float = 1.0,
@@ -138,8 +216,9 @@ class SpeechIndex:
 
         Parameters
         ----------
-        corpus : Corpus
-            Its own labels, if it has any, serve only to score the result.
+        corpus : Corpus or path
+            Its own labels, if it has any, serve only to score the result. A file or folder is read by
+            `read_corpus`, as audio or as ready-made features, whichever the index holds.
         n_neighbors : int
             The known frames that vote on each new one.
         smoothing : float
@@ -157,6 +236,8 @@ class SpeechIndex:
             )
         if not 0 <= smoothing < math.inf:
             raise ValueError(f"The smoothing must be a number from 0 up, not {smoothing}.")
+        if not isinstance(corpus, Corpus):
+            corpus = read_corpus(Path(corpus), stored=self.feature == "stored")
         announce = callback or (lambda step: None)
         frames = extract_like(
             corpus,
@@ -185,10 +266,11 @@ class SpeechIndex:
             accuracy=float(np.mean(codes[is_scored] == truth)) if len(truth) else None,
             skipped=(*corpus.skipped, *frames.skipped),
             notes=(
-                *reading_notes(corpus, frames),
+                *_reading_notes(corpus, frames),
                 *self._on_foreign_labels(frames, truth),
                 *self._on_copies(frames, neighbors),
             ),
+            folder=corpus.folder,
         )
 
     def _on_foreign_labels(self, frames: Frames, truth: np.ndarray) -> Iterator[str]:
@@ -246,3 +328,35 @@ class SpeechIndex:
             pairwise([0.0, *changes.tolist(), duration]), codes[firsts], strict=True
         ):
             yield Segment(start, end, self.labels[code])
+
+
+def best_path(scores: np.ndarray, switch_cost: float) -> np.ndarray:
+    """Viterbi: the class of each row that maximises the summed scores, less a cost for each change."""
+    n_frames, n_classes = scores.shape
+    path = np.empty(n_frames, dtype=np.intp)
+    if n_frames == 0:
+        return path
+    leaders = np.empty(n_frames, dtype=np.intp)
+    stays = np.empty((n_frames, n_classes), dtype=bool)
+    totals = np.zeros(n_classes)
+    for frame in range(n_frames):
+        # All changes cost the same, so each comes from the best path so far.
+        leaders[frame] = totals.argmax()
+        switched = totals[leaders[frame]] - switch_cost
+        stays[frame] = totals >= switched
+        totals = np.maximum(totals, switched) + scores[frame]
+    current = totals.argmax()
+    for frame in reversed(range(n_frames)):
+        path[frame] = current
+        if not stays[frame, current]:
+            current = leaders[frame]
+    return path
+
+
+def run_starts(*columns: np.ndarray) -> np.ndarray:
+    """The first row of each stretch in which no column changes."""
+    is_start = np.zeros(len(columns[0]), dtype=bool)
+    is_start[:1] = True
+    for column in columns:
+        is_start[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(is_start)
