@@ -16,7 +16,9 @@ class Layout:
     ignore: Annotated[
         list[str] | None, Option(metavar="NAMES", help="Columns to leave out, by name or number from 1.")
     ] = None
-    array: Annotated[str | None, Option(metavar="NAME", help="The array to read from .npz or .mat.")] = None
+    array: Annotated[
+        str | None, Option(metavar="NAME", help="The array to read from .npz, .mat, .h5ad or .parquet.")
+    ] = None
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a table starts with column names.")
     ] = None
@@ -24,13 +26,21 @@ class Layout:
         bool | None,
         Option("--transpose/--no-transpose", help="Whether each column is a point, not each row."),
     ] = None
+    booleans: Annotated[
+        bool | None,
+        Option("--booleans/--no-booleans", help="Whether columns of true and false are coordinates."),
+    ] = None
 
     @property
     def read_options(self) -> "ReadOptions":
         from sdpca.io import ReadOptions
 
         return ReadOptions(
-            array=self.array, ignore=tuple(self.ignore or ()), header=self.header, transpose=self.transpose
+            array=self.array,
+            ignore=tuple(self.ignore or ()),
+            header=self.header,
+            transpose=self.transpose,
+            booleans=self.booleans,
         )
 
 

@@ -41,8 +41,9 @@ def read_graph(
     Parameters
     ----------
     path : str or path-like
-        An edge list (.csv, .tsv, .txt, .edges), a matrix or an array of edges (.npy, .npz, .mat, .mtx), or a
-        GraphML, GEXF, GML, Pajek, DIMACS or METIS file.
+        An edge list (.csv, .tsv, .txt, .edges, .parquet), an adjacency matrix (text, .npy, .npz, .mat, .mtx),
+        an array of edges, an .h5ad file with scanpy's neighbours, or a GraphML, GEXF, GML, Pajek, DIMACS or
+        METIS file. In a dense matrix, 0 means that there is no edge.
     lengths : str or int, optional
         The column or the attribute with the lengths of the edges. Columns are given by name or by number.
         **Numbers count from 1**, and -1 is the last column. By default, one named like ``length``,
@@ -50,13 +51,14 @@ def read_graph(
     min_lengths, weights : str or int, optional
         Those with the edges' least lengths, and with how far each is trusted under ``constraints="soft"``.
     label : str, optional
-        The attribute of the nodes, or the array of the same file, that labels them.
+        The attribute of the nodes, the array of the same file or the column of ``obs`` that labels them.
     ignore : str, int or list of them, optional
         Columns or attributes to leave out.
     header : bool, optional
         Whether an edge list in text starts with column names. By default the file decides.
     array : str, optional
-        The array to read from a file that holds several.
+        The array to read from a file that holds several. In .h5ad, a key of ``obsp``; by default
+        ``"distances"``.
     transpose : bool, optional
         Whether an array has an edge in each column.
     keep_repeats : bool, default=False
@@ -87,7 +89,9 @@ def read_graph(
     >>> roads = read_graph("roads.csv", lengths="km", largest_component=True)  # doctest: +SKIP
     """
     columns = {"lengths": lengths, "min_lengths": min_lengths, "weights": weights}
-    options = as_options(ignore, header, transpose, label=label, array=array, **columns)
+    options = as_options(
+        ignore, {"header": header, "transpose": transpose}, label=label, array=array, **columns
+    )
     with warnings_at_caller():
         contents = _read_edges(as_path(path), ReadOptions(kind="edges", keep_repeats=keep_repeats, **options))
         contents = keep_largest(contents) if largest_component else contents

@@ -12,7 +12,6 @@ from sdpca.io.faults import reading
 from sdpca.io.names import matching
 from sdpca.io.reading import is_table, read_points
 from sdpca.io.tables.header import names_coordinates
-from sdpca.io.tables.numbers import read_numbers
 from sdpca.io.tables.table import Sheet, Table
 from sdpca.io.text import read_lines
 
@@ -32,9 +31,7 @@ def read_node_rows(path: Path, node_names: Sequence[Hashable] | None) -> np.ndar
     if table is None or not (axes or nodes):
         return read_points(path, _AS_NUMBERS, "numbers for each node are wanted").values
     with reading(path):
-        values = read_numbers(
-            table, axes or [place for place in range(len(table.names)) if place not in nodes]
-        )
+        values = table.numbers(axes or [place for place in range(len(table.names)) if place not in nodes])
         if not nodes or node_names is None:
             return values
         given = [(name.removeprefix("'"),) for name in table.text(nodes[0])]
@@ -52,7 +49,7 @@ def read_multipliers(path: Path, node_names: Sequence[Hashable] | None, edges: n
             )
         return values.ravel()
     with reading(path):
-        values = read_numbers(table, column[:1]).ravel()
+        values = table.numbers(column[:1]).ravel()
         ends = [
             table.text(found[0]) for name in ("source", "target") if (found := matching(table.names, name))
         ]

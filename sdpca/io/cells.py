@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"[+-]?\d+", re.ASCII)
@@ -12,6 +12,7 @@ _FORMATTED = re.compile(
     r"\s?[$€£¥%]?[-)]?"
 )
 _MISSING = re.compile(r"|-+|\?|\.|n/?a|[+-]?nan|null|none|[+-]?inf(inity)?|#[a-z/0]+[!?]?", re.IGNORECASE)
+BOOLEANS = {"false": 0.0, "true": 1.0}
 _LONGEST_NUMBER = 400
 _LONGEST_QUOTE = 40
 _MOST_LISTED = 8
@@ -35,13 +36,25 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
+def is_boolean(cell: str) -> bool:
+    return cell.lower() in BOOLEANS
+
+
 def is_word(cell: str) -> bool:
     return not is_quantity(cell) and not is_missing(cell)
 
 
 def holds_numbers(column: Iterable[str]) -> bool:
     """Whether a column is meant as numbers, so that any other cell in it is a mistake."""
-    present = [is_quantity(cell) for cell in column if not is_missing(cell)]
+    return _mostly(is_quantity, column)
+
+
+def holds_booleans(column: Iterable[str]) -> bool:
+    return _mostly(is_boolean, column)
+
+
+def _mostly(test: Callable[[str], bool], column: Iterable[str]) -> bool:
+    present = [test(cell) for cell in column if not is_missing(cell)]
     return any(present) and 2 * sum(present) >= len(present)
 
 

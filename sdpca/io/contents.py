@@ -33,6 +33,9 @@ class ReadOptions:
     transpose : bool
         Whether each column is a point. `label` and `ignore` then name rows. ``None`` is as ``False``, with
         a warning if the file seems to be the other way round.
+    booleans : bool
+        Whether columns of true and false are coordinates. In text they are by default only if no column of
+        numbers is, since beside numbers they are mostly labels. A format that has the type takes them.
     any_scales : bool
         Whether the columns' scales are of no account, as when they will be standardised. Otherwise a column
         that holds nearly all the variance is pointed out.
@@ -56,6 +59,7 @@ class ReadOptions:
     header: bool | None = None
     only: tuple[int, ...] = ()
     transpose: bool | None = None
+    booleans: bool | None = None
     any_scales: bool = False
     lengths: str | None = None
     min_lengths: str | None = None

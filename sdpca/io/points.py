@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.cells import is_missing, is_number
+from sdpca.io.cells import is_boolean, is_missing, is_number
 from sdpca.io.contents import Column, Points, ReadOptions
 from sdpca.io.reading import read_input
 
@@ -30,6 +30,7 @@ def read_points(
     header: bool | None = None,
     array: str | None = None,
     transpose: bool | None = None,
+    booleans: bool | None = None,
     return_labels: bool = False,
 ) -> Any:
     """Read points from a table or an array, as the commands do.
@@ -40,21 +41,26 @@ def read_points(
     Parameters
     ----------
     path : str or path-like
-        A text table (.csv, .tsv, .txt, which may be gzipped), or a .npy, .npz, .mat or .mtx file.
+        A text table (.csv, .tsv, .txt, which may be gzipped), or a .parquet, .npy, .npz, .mat, .mtx or .h5ad
+        file. Parquet and .h5ad need the extras ``parquet`` and ``anndata``.
     label : str or int, optional
-        The column that labels the points, or another array of the same file. Columns are given by name or by
-        number. **Numbers count from 1**, as in the messages and on the command line, and -1 is the last
-        column. By default, a column or an array named like ``label`` or ``class`` is taken, or else the
-        first column of text that sorts the rows into groups.
+        The column that labels the points, another array of the same file, or a column of ``obs``. Columns are
+        given by name or by number. **Numbers count from 1**, as in the messages and on the command line, and
+        -1 is the last column. By default, a column or an array named like ``label`` or ``class`` is taken, or
+        else the first column of text that sorts the rows into groups.
     ignore : str, int or list of them, optional
         Columns to leave out, given as for `label`.
     header : bool, optional
         Whether a text table starts with column names. By default the file decides.
     array : str, optional
-        The array to read from a file that holds several.
+        The array to read from a file that holds several. In Parquet, a column of vectors. In .h5ad, ``"X"``,
+        ``"raw"``, a layer or a key of ``obsm``; by default ``"X_pca"`` if there is one, and else ``"X"``.
     transpose : bool, optional
         Whether each column is a point. `label` and `ignore` then name rows. By default each row is a point,
         with a warning if the file seems to be the other way round.
+    booleans : bool, optional
+        Whether a table's columns of true and false are the coordinates 1 and 0. By default they are, except
+        in a text table that also has columns of numbers. There they are set aside, with a warning.
     return_labels : bool, default=False
         Whether to return the labels too.
 
@@ -63,8 +69,8 @@ def read_points(
     X : ndarray or scipy.sparse.csr_array of shape (n_points, n_features)
         Finite float64 values, which are sparse if the file is.
     labels : ndarray of shape (n_points,) or None
-        Only with `return_labels`. Numbers if all the labels are numbers, and otherwise strings. None if the
-        file has no labels.
+        Only with `return_labels`. Numbers or booleans if all the labels are, and otherwise strings. None if
+        the file has no labels.
 
     Raises
     ------
@@ -80,7 +86,9 @@ def read_points(
     >>> X, species = read_points("iris.csv", label="species", return_labels=True)  # doctest: +SKIP
     """
     file = as_path(path)
-    options = as_options(ignore, header, transpose, label=label, array=array)
+    options = as_options(
+        ignore, {"header": header, "transpose": transpose, "booleans": booleans}, label=label, array=array
+    )
     with warnings_at_caller():
         points = read_input(file, ReadOptions(prefers_points=True, keep_sparse=True, **options))
         if not isinstance(points, Points):
@@ -96,11 +104,11 @@ def as_path(path: str | PathLike[str]) -> Path:
 
 
 def as_options(
-    ignore: Name | Iterable[Name] | None, header: bool | None, transpose: bool | None, **names: Name | None
+    ignore: Name | Iterable[Name] | None, switches: dict[str, bool | None], **names: Name | None
 ) -> dict[str, Any]:
     """As `ReadOptions` takes them."""
     options: dict[str, Any] = {key: _as_text(key, name) for key, name in names.items() if name is not None}
-    for key, switch in {"header": header, "transpose": transpose}.items():
+    for key, switch in switches.items():
         # In pandas, header=0 means that there is one.
         if not isinstance(switch, bool | np.bool_ | None):
             raise TypeError(f"{key} must be True, False or None, not {switch!r}.")
@@ -121,6 +129,8 @@ def as_labels(column: Column | None) -> np.ndarray | None:
     if column is None:
         return None
     cells = column.values
+    if all(map(is_boolean, set(cells))):
+        return np.array([cell.lower() == "true" for cell in cells])
     present = [cell for cell in set(cells) if not is_missing(cell)]
     if not present or not all(is_number(cell) and "," not in cell for cell in present):
         return np.array(cells)

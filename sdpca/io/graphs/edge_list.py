@@ -2,8 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,8 @@ from sdpca.io.tables.header import (
     names_numeric_columns,
     unclear_header,
 )
-from sdpca.io.tables.numbers import ONE_THOUSANDS_GROUP, read_numbers
 from sdpca.io.tables.rows import Row, split_rows
-from sdpca.io.tables.table import Sheet, Table
+from sdpca.io.tables.table import ONE_THOUSANDS_GROUP, Columns, Sheet, Table
 from sdpca.spelling import either, option
 
 _END_NAMES = [
@@ -59,12 +58,16 @@ _FEW_NODES = 10
 
 
 def has_edge_header(sheet: Sheet, options: ReadOptions) -> bool:
+    comments = [text for text in sheet.comments[-1:] if '"' not in text]
+    rows = [*split_rows(comments, sheet.delimiter), *sheet.rows[:_TITLE_ROWS]]
+    return any(names_ends(row.cells, options) for row in rows)
+
+
+def names_ends(names: list[str], options: ReadOptions) -> bool:
     """Points may have a 'source' and a 'target' too. Setting either aside says that they are no nodes."""
     aside = {name.strip().casefold() for item in options.ignore for name in item.split(",")}
     aside.add((options.label or "").casefold())
-    comments = [text for text in sheet.comments[-1:] if '"' not in text]
-    rows = [*split_rows(comments, sheet.delimiter), *sheet.rows[:_TITLE_ROWS]]
-    return any(_end_columns([cell for cell in row.cells if cell.casefold() not in aside]) for row in rows)
+    return _end_columns([name for name in names if name.casefold() not in aside]) is not None
 
 
 def read_adjacency_table(sheet: Sheet, options: ReadOptions) -> Edges | None:
@@ -77,15 +80,16 @@ def read_adjacency_table(sheet: Sheet, options: ReadOptions) -> Edges | None:
     names = [tidy(cell) for cell in first.cells[-len(others) :]]
     is_named = options.header is not False and names == firsts and not is_number(first.cell(0))
     if is_named:
-        rows, columns = others, range(1, width)
+        rows, columns = others, list(range(1, width))
     else:
         # Names above the columns alone, as pandas writes them without its index.
-        rows, columns, names = sheet.rows[-width:], range(width), list(map(tidy, first.cells))
+        rows, columns, names = sheet.rows[-width:], list(range(width)), list(map(tidy, first.cells))
         is_named = n_rows > width
     if any(row.reach != width for row in rows) or (is_named and len(set(names)) != len(rows)):
         return None
+    table = Table([""] * width, rows, sheet.delimiter)
     try:
-        matrix = read_numbers(Table([""] * width, rows, sheet.delimiter), list(columns))
+        matrix = table.numbers(columns, [c for c in columns if table.content(c) == "true/false"])
     except ValueError:
         return None
     if not is_adjacency(matrix, options) or not np.allclose(matrix, matrix.T):
@@ -94,22 +98,42 @@ def read_adjacency_table(sheet: Sheet, options: ReadOptions) -> Edges | None:
 
 
 def read_edge_list(sheet: Sheet, options: ReadOptions) -> Edges:
-    if options.label is not None:
-        raise ValueError(
-            f"An edge list has no column with a label for each node. Leave out {option('label')}."
-        )
     if sheet.comments and _TWO_MODES.match(sheet.comments[0]):
         raise ValueError(
             "The first line marks a bipartite network, in which the same number is a different node in each "
             "column. Give the two kinds of nodes different names, such as u1 and v1, and remove that line."
         )
     table = _from_header_on(sheet).table(_names_edges, options.header)
-    valued = {value: find_column(table.names, name) for value, name in options.edge_values.items()}
-    ignored = find_columns(table.names, options.ignore) | set(valued.values())
-    names = table.names
     above = next((row for row in reversed(sheet.rows[:_TITLE_ROWS]) if row.line < table.rows[0].line), None)
-    if above and not _end_columns(names):
+    if above and not _end_columns(table.names):
         refuse_title_as_header(above, table)
+
+    def check_top(ends: list[int], node_names: list[str], edges: np.ndarray) -> None:
+        if options.header is None and not _end_columns(table.names):
+            refuse_edge_as_header(table, ends, node_names)
+            if above:
+                refuse_edge_as_title(above, table, node_names)
+            warn_if_first_row_is_no_edge(table, edges)
+        warn_if_nodes_are_an_index(table, ends)
+
+    is_weighted = bool(sheet.comments and _WEIGHTED.match(sheet.comments[0]))
+    return edges_of_columns(table, options, is_weighted, check_top)
+
+
+def edges_of_columns(
+    table: Columns,
+    options: ReadOptions,
+    is_weighted: bool = False,
+    check_top: Callable[[list[int], list[str], np.ndarray], None] | None = None,
+) -> Edges:
+    """`check_top` gets the columns of nodes, the nodes and the edges, where the header is in doubt."""
+    if options.label is not None:
+        raise ValueError(
+            f"An edge list has no column with a label for each node. Leave out {option('label')}."
+        )
+    names = table.names
+    valued = {value: find_column(names, name) for value, name in options.edge_values.items()}
+    ignored = find_columns(names, options.ignore) | set(valued.values())
     columns = [
         column
         for column, name in enumerate(names)
@@ -117,14 +141,9 @@ def read_edge_list(sheet: Sheet, options: ReadOptions) -> Edges:
     ]
     ends = _end_columns(names) or _first_two(table, columns)
     node_names, edges = _read_nodes(table, ends)
-    if options.header is None and not _end_columns(names):
-        refuse_edge_as_header(table, ends, node_names)
-        if above:
-            refuse_edge_as_title(above, table, node_names)
-        warn_if_first_row_is_no_edge(table, edges)
-    warn_if_nodes_are_an_index(table, ends)
+    if check_top:
+        check_top(ends, node_names, edges)
     others = [column for column in columns if column not in ends]
-    is_weighted = bool(sheet.comments and _WEIGHTED.match(sheet.comments[0]))
     lengths, origin = _read_lengths(table, ends, others, options.lengths, is_weighted)
     values: dict[str, Any] = {value: _read_values(table, ends, column) for value, column in valued.items()}
     graph = Edges(len(node_names), edges, lengths, node_names, lengths_from=origin, **values)
@@ -144,7 +163,7 @@ def _from_header_on(sheet: Sheet) -> Sheet:
     return sheet
 
 
-def _first_two(table: Table, columns: list[int]) -> list[int]:
+def _first_two(table: Columns, columns: list[int]) -> list[int]:
     """The columns of nodes, where no header names them."""
     columns = [column for column in columns if table.names[column].casefold() not in LENGTH_NAMES]
     if len(columns) < 2:
@@ -186,7 +205,7 @@ def _names_edges(row: Row, below: list[Row], shape: Shape) -> bool:
     return is_sentence(row.cells) or names_numeric_columns(row, below, shape)
 
 
-def _read_nodes(table: Table, ends: list[int]) -> tuple[list[str], np.ndarray]:
+def _read_nodes(table: Columns, ends: list[int]) -> tuple[list[str], np.ndarray]:
     """Numbered nodes in rising order, or named nodes in order of appearance, and the edges between them."""
     cells = [cell for pair in zip(table.text(ends[0]), table.text(ends[1]), strict=True) for cell in pair]
     index = {name: position for position, name in enumerate(dict.fromkeys(cells))}
@@ -202,7 +221,7 @@ def _read_nodes(table: Table, ends: list[int]) -> tuple[list[str], np.ndarray]:
     words = [name for name in names if not is_number(name)]
     if words == names[:2] != names and np.count_nonzero(edges < 2) == 2:
         raise ValueError(
-            f"Line {table.rows[0].line} has text above columns of numbered nodes. "
+            f"{table.line(0)} has text above columns of numbered nodes. "
             "If it names the columns, start any title above it with '# '."
         )
     marked = [name for name in words if name.startswith(("#", "%"))]
@@ -231,20 +250,19 @@ def _read_nodes(table: Table, ends: list[int]) -> tuple[list[str], np.ndarray]:
     return node_names, nodes[edges]
 
 
-def _read_values(table: Table, ends: list[int], column: int) -> np.ndarray:
+def _read_values(table: Columns, ends: list[int], column: int) -> np.ndarray:
     """Least lengths or weights. A weight may be infinite."""
     if column in ends:
         raise ValueError(f"Column {table.title(column)} holds nodes. Name another for the edges' values.")
     is_finite = np.array([cell.casefold() not in ("inf", "infinity") for cell in table.text(column)])
-    values = np.full(len(table.rows), np.inf)
+    values = np.full(len(table), np.inf)
     if is_finite.any():
-        finite = replace(table, rows=list(compress(table.rows, is_finite)))
-        values[is_finite] = read_numbers(finite, [column])[:, 0]
+        values[is_finite] = table.where(is_finite).numbers([column])[:, 0]
     return values
 
 
 def _read_lengths(
-    table: Table, ends: list[int], columns: list[int], wanted: str | None, is_weighted: bool
+    table: Columns, ends: list[int], columns: list[int], wanted: str | None, is_weighted: bool
 ) -> tuple[np.ndarray, str | None]:
     """The lengths, and where they are from. A file may say that its third column holds weights."""
     named = None if wanted is None else find_column(table.names, wanted)
@@ -260,7 +278,7 @@ def _read_lengths(
         choose_lengths([fields[c] for c in columns], "column", advice) if named is None else fields[named]
     )
     if chosen is None:
-        return np.ones(len(table.rows)), None
+        return np.ones(len(table)), None
     column = next(c for c, field in enumerate(fields) if field is chosen)
-    values = read_numbers(table, [column])[:, 0]
+    values = table.numbers([column])[:, 0]
     return checked_lengths(values, chosen, lambda row: table.place(row, column)), f"column {chosen.title}"

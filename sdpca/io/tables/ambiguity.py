@@ -9,7 +9,7 @@ from sdpca.io.cells import holds_numbers, is_whole, is_word, listed, quoted
 from sdpca.io.contents import Column
 from sdpca.io.names import ignoring, is_index
 from sdpca.io.point_checks import TELLING_ROWS, look_like_edges, warn_of_edges, warn_of_transposition
-from sdpca.io.tables.table import Table
+from sdpca.io.tables.table import Columns, Table
 from sdpca.spelling import option, remedy
 
 _SUMMARY = re.compile(
@@ -24,7 +24,7 @@ _FEATURE = re.compile(
 )
 
 
-def refuse_totals(table: Table, values: np.ndarray, carried: list[Column]) -> None:
+def refuse_totals(table: Columns, values: np.ndarray, carried: list[Column]) -> None:
     for column in carried:
         for row in range(len(values))[-_SUMMARY_ROWS:]:
             if _SUMMARY.fullmatch(mark := column.values[row]) and column.values.count(mark) == 1:
@@ -85,31 +85,35 @@ def warn_of_summary_features(table: Table, coordinates: list[int]) -> None:
             )
 
 
-def warn_if_features(table: Table, values: np.ndarray) -> bool:
+def warn_if_features(table: Columns, values: np.ndarray) -> bool:
     if is_named := _FEATURE.fullmatch(table.names[0]) is not None and not holds_numbers(table.sample[0]):
         warn_of_transposition(values.shape, f"but the first column is named {table.title(0)}")
     return is_named
 
 
-def warn_if_edges(table: Table, coordinates: list[int], values: np.ndarray) -> bool:
+def warn_if_edges(table: Columns, coordinates: list[int], values: np.ndarray) -> bool:
     if len(values) < TELLING_ROWS or table.names[coordinates[0]].casefold() == "x":
         return False
     if could_be := _could_be_edges(table) or look_like_edges(values):
-        is_one_column = table.names == ["", ""] and table.delimiter == "," and len(coordinates) == 2
+        is_one_column = _could_be_one_column(table) and len(coordinates) == 2
         warn_of_edges(" If the commas mark decimals, save the file with decimal points." * is_one_column)
     return could_be
 
 
-def _could_be_edges(table: Table) -> bool:
+def _could_be_one_column(table: Columns) -> bool:
+    """With decimal commas."""
+    return isinstance(table, Table) and table.names == ["", ""] and table.delimiter == ","
+
+
+def _could_be_edges(table: Columns) -> bool:
     columns = [column for column in range(len(table.names)) if not is_index(table.names, column)]
-    if len(columns) < 2:
+    if len(columns) < 2 or "true/false" in map(table.content, columns[:2]):
         return False
     first, second = (set(table.sample[column]) for column in columns[:2])
     if len(columns) > 3:
         # Whole numbers are judged with all the rows. Words must be many, or they are categories.
         return len(columns) <= 5 and len(first & second) > 10 and all(map(is_word, first | second))
-    if table.names == ["", ""] and table.delimiter == ",":
-        # Or one column with decimal commas.
+    if _could_be_one_column(table):
         return all(map(is_whole, first | second))
     are_nodes = all(cell.isdecimal() or is_word(cell) for cell in first | second)
     is_bare = not any(table.names) and all(map(is_whole, first | second))

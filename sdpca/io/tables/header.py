@@ -6,7 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sdpca.io.cells import holds_numbers, is_missing, is_number, is_whole, is_word, quoted
+from sdpca.io.cells import (
+    holds_booleans,
+    holds_numbers,
+    is_boolean,
+    is_missing,
+    is_number,
+    is_whole,
+    is_word,
+    quoted,
+)
 from sdpca.io.names import LABEL_NAMES, is_id
 from sdpca.io.tables.rows import SEPARATOR, Row
 from sdpca.spelling import option, remedy
@@ -66,6 +75,15 @@ class Shape:
     def has_words_for_numbers(self, row: Row) -> bool:
         cells = self.numeric_cells(row)
         return any(map(is_word, cells)) and not any(map(is_number, cells))
+
+    def has_names_for_booleans(self, row: Row) -> bool:
+        """In a table without numbers, only its columns of true and false can tell names from data."""
+        if self.numeric:
+            return False
+        cells = [
+            cell for cell, column in zip(row.cells, self.columns, strict=False) if holds_booleans(column)
+        ]
+        return not all(map(is_missing, cells)) and not any(map(is_boolean, cells))
 
     def ends_as_data(self, row: Row) -> bool:
         """Whether the numbers are in place when counted from the right, as after a name with a space."""
@@ -188,7 +206,7 @@ def names_numeric_columns(row: Row, below: list[Row], shape: Shape) -> bool:
 
 def names_coordinates(row: Row, below: list[Row], shape: Shape) -> bool:
     """The test for points, whose columns may also be named by numbers: positions, years, wavelengths."""
-    if has_unnamed_index(row, below, shape):
+    if has_unnamed_index(row, below, shape) or shape.has_names_for_booleans(row):
         return True
     cells = shape.numeric_cells(row)
     unnamed_index = shape.numeric[:1] == [0] and not cells[0] and all(map(is_whole, shape.columns[0]))

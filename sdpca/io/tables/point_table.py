@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sdpca.io.cells import holds_numbers, is_missing, is_number, is_whole, listed
+from sdpca.io.cells import is_missing, is_number, is_whole, listed
 from sdpca.io.contents import Column, Points, ReadOptions
 from sdpca.io.names import (
     LABEL_NAMES,
@@ -21,9 +21,9 @@ from sdpca.io.names import (
 from sdpca.io.point_checks import check_points
 from sdpca.io.tables import ambiguity
 from sdpca.io.tables.header import names_coordinates
-from sdpca.io.tables.numbers import read_numbers
-from sdpca.io.tables.table import Sheet, Table
+from sdpca.io.tables.table import Columns, Sheet, Table
 from sdpca.io.tables.transposing import transposed_table
+from sdpca.spelling import option, remedy
 
 
 def table_of_points(sheet: Sheet, options: ReadOptions) -> tuple[Table, Sequence[str]]:
@@ -37,53 +37,84 @@ def read_point_table(sheet: Sheet, options: ReadOptions) -> Points:
     table, ignore = table_of_points(sheet, options)
     if len(table.rows) == 1 and not sheet.shape.numeric:
         raise ValueError("The table has column names but no data.")
-    ignored = find_columns(table.names, ignore)
+    points = points_of_columns(table, replace(options, ignore=tuple(ignore)))
+    return replace(points, empty_lines=tuple(table.empty_lines))
+
+
+def points_of_columns(table: Columns, options: ReadOptions) -> Points:
+    ignored = find_columns(table.names, options.ignore)
     if options.only:
         ignored |= set(range(len(table.names))).difference(options.only)
     label = None if options.label is None else find_column(table.names, options.label)
 
     used = [c for c, name in enumerate(table.names) if name or any(table.sample[c]) or any(table.text(c))]
     unclaimed = [column for column in used if column not in ignored and column != label]
-    # The columns of a matrix of distances are named after its rows, which may be called 'ID' or 'class'.
-    is_matrix = len(table.rows) + 1 == len(table.names) > 2 and table.names[1:] == table.text(0)
-    reasons = (
-        dict.fromkeys({0}.intersection(unclaimed), "an id")
-        if is_matrix
-        else {column: reason for column in unclaimed if (reason := _reason_to_set_aside(table, column))}
-    )
+    reasons = reasons_to_set_aside(table, unclaimed)
+    booleans = _boolean_coordinates(table, reasons, len(reasons) < len(unclaimed), options)
+    reasons = {column: reason for column, reason in reasons.items() if column not in booleans}
     coordinates = [column for column in unclaimed if column not in reasons]
     if not coordinates:
         raise ValueError(f"No column of numbers is left to embed. For an edge list, {reading_as_edges()}.")
-    if reasons:
-        named = listed(f"{table.title(column)} ({reason})" for column, reason in reasons.items())
-        warnings.warn(f"Columns not used as coordinates: {named}.", stacklevel=2)
+    is_open = options.booleans is None and "true/false" in reasons.values()
+    advice = remedy(f" To use true and false as 1 and 0, pass {option('booleans', True)}.", "")
+    warn_of_columns_aside(table, reasons, advice * is_open)
 
-    values = read_numbers(table, coordinates)
+    values = table.numbers(coordinates, booleans)
     aside = {*used, *([] if label is None else [label])}.difference(coordinates)
-    carried = {column: _carry(table, column) for column in sorted(aside)}
+    carried = {column: carry(table, column) for column in sorted(aside)}
     ambiguity.refuse_totals(table, values, list(carried.values()))
     note = _check(table, coordinates, values, options)
-    if label is None:
-        label = _default_label(reasons, carried)
-    if label is not None:
-        warn_of_near_duplicates(carried[label].values, "labels")
     names = tuple(table.names[column] for column in coordinates)
     return Points(
         values,
         tuple(carried.values()),
-        None if label is None else carried[label],
+        choose_label(label, reasons, carried),
         names if all(names) else (),
         note,
-        tuple(table.empty_lines),
     )
 
 
-def _check(table: Table, coordinates: list[int], values: np.ndarray, options: ReadOptions) -> str:
-    ambiguity.warn_of_empty_rows(table)
-    if options.transpose:
-        ambiguity.warn_of_summary_features(table, coordinates)
-    elif options.header is None:
-        ambiguity.warn_if_first_row_is_no_point(table, values)
+def reasons_to_set_aside(table: Columns, columns: list[int]) -> dict[int, str]:
+    """For those that are not plain numbers, or whose names give them another part."""
+    # The columns of a matrix of distances are named after its rows, which may be called 'ID' or 'class'.
+    if len(table) + 1 == len(table.names) > 2 and table.names[1:] == table.text(0):
+        reasons = {column: "true/false" for column in columns if table.content(column) == "true/false"}
+        return reasons | dict.fromkeys({0}.intersection(columns), "an id")
+    return {column: reason for column in columns if (reason := _reason_to_set_aside(table, column))}
+
+
+def warn_of_columns_aside(table: Columns, reasons: dict[int, str], advice: str = "") -> None:
+    if reasons:
+        named = listed(f"{table.title(column)} ({reason})" for column, reason in reasons.items())
+        warnings.warn(f"Columns not used as coordinates: {named}.{advice}", stacklevel=2)
+
+
+def _boolean_coordinates(
+    table: Columns, reasons: dict[int, str], has_numbers: bool, options: ReadOptions
+) -> set[int]:
+    columns = [column for column, reason in reasons.items() if reason == "true/false"]
+    if options.booleans is not None:
+        return set(columns if options.booleans else ())
+    if options.only or not has_numbers:
+        return set(columns)
+    if isinstance(table, Table):
+        return set()
+    if columns:
+        warnings.warn(
+            f"True and false are used as the coordinates 1 and 0 in {listed(map(table.title, columns))}. "
+            f"If they are labels, pass {option('booleans', False)}.",
+            stacklevel=2,
+        )
+    return set(columns)
+
+
+def _check(table: Columns, coordinates: list[int], values: np.ndarray, options: ReadOptions) -> str:
+    if isinstance(table, Table):
+        ambiguity.warn_of_empty_rows(table)
+        if options.transpose:
+            ambiguity.warn_of_summary_features(table, coordinates)
+        elif options.header is None:
+            ambiguity.warn_if_first_row_is_no_point(table, values)
     if options.kind is None and not options.transpose and ambiguity.warn_if_edges(table, coordinates, values):
         return ""
     if options.transpose is None and ambiguity.warn_if_features(table, values):
@@ -96,25 +127,31 @@ def _check(table: Table, coordinates: list[int], values: np.ndarray, options: Re
     )
 
 
-def _reason_to_set_aside(table: Table, column: int) -> str | None:
-    name, sample = table.names[column], table.sample[column]
+def _reason_to_set_aside(table: Columns, column: int) -> str | None:
+    name = table.names[column]
     if is_id(name) or is_index(table.names, column):
         return "an id"
     # pandas leaves every level of an index without a name.
-    if any(table.names) and not any(table.names[: column + 1]) and all(map(is_whole, sample)):
+    if any(table.names) and not any(table.names[: column + 1]) and all(map(is_whole, table.sample[column])):
         return "an id"
     if name.casefold() in LABEL_NAMES:
         return "a label"
-    if all(map(is_missing, sample)):
-        return None if holds_numbers(table.text(column)) else "empty"
-    return None if holds_numbers(sample) else "text"
+    return None if (content := table.content(column)) == "numbers" else content
 
 
-def _carry(table: Table, column: int) -> Column:
+def carry(table: Columns, column: int) -> Column:
     cells = table.text(column)
-    if table.delimiter != "," and all(is_number(cell) or is_missing(cell) for cell in cells):
+    may_have_commas = isinstance(table, Table) and table.delimiter != ","
+    if may_have_commas and all(is_number(cell) or is_missing(cell) for cell in cells):
         cells = [cell.replace(",", ".") for cell in cells]
     return Column(output_name(table.names, column), cells)
+
+
+def choose_label(wanted: int | None, reasons: dict[int, str], carried: dict[int, Column]) -> Column | None:
+    if (column := _default_label(reasons, carried) if wanted is None else wanted) is None:
+        return None
+    warn_of_near_duplicates(carried[column].values, "labels")
+    return carried[column]
 
 
 def _default_label(reasons: dict[int, str], carried: dict[int, Column]) -> int | None:
@@ -123,6 +160,7 @@ def _default_label(reasons: dict[int, str], carried: dict[int, Column]) -> int |
     grouping = [
         column
         for column, reason in reasons.items()
-        if reason == "text" and 1 < len(set(carried[column].values)) <= len(carried[column].values) / 2
+        if reason in ("text", "true/false")
+        and 1 < len(set(carried[column].values)) <= len(carried[column].values) / 2
     ]
     return next(iter(named + grouping), None)

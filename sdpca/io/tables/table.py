@@ -1,42 +1,124 @@
-"""A delimited text file as named columns of equal length."""
+"""Named columns of equal length, and a delimited text file as such, with decimal points or commas."""
 
+import re
 import warnings
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
+from typing import Literal
 
-from sdpca.io.cells import is_number, is_word, quoted, tidy
+import numpy as np
+
+from sdpca.io.cells import (
+    BOOLEANS,
+    holds_booleans,
+    holds_numbers,
+    is_missing,
+    is_number,
+    is_quantity,
+    is_word,
+    quoted,
+    tidy,
+)
+from sdpca.io.names import ignoring
 from sdpca.io.tables.delimiter import SPACES, find_delimiter
 from sdpca.io.tables.header import HeaderTest, Shape, find_header
-from sdpca.io.tables.rows import Row, comment_text, rejoin_aligned, split_rows
+from sdpca.io.tables.rows import SEPARATOR, Row, comment_text, rejoin_aligned, split_rows
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 50_000
 _FEWEST_SAMPLE_ROWS = 20
+_BLOCK_ROWS = 4096
+_MARK_NAMES = {".": "point", ",": "comma"}
+ONE_THOUSANDS_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+EMPTY_CELL = "the cell is empty. Fill it in, or remove the row."
+
+# What a column holds, in the words of the warning that it is no coordinate.
+Content = Literal["numbers", "true/false", "text", "dates", "empty"]
 
 
 @dataclass(frozen=True)
-class Table:
-    """``names`` has an empty string for each column without a name."""
+class Columns(ABC):
+    """What points and edges are read from. ``names`` has an empty string for each column without a name."""
 
     names: list[str]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def sample(self) -> list[tuple[str, ...]]:
+        """Each column's cells in rows spread evenly over the table."""
+
+    @abstractmethod
+    def content(self, column: int) -> Content: ...
+
+    @abstractmethod
+    def text(self, column: int) -> list[str]: ...
+
+    @abstractmethod
+    def numbers(self, columns: list[int], booleans: Collection[int] = ()) -> np.ndarray:
+        """A row for each row. The first cell that is not finite is an error. `booleans` give 0 and 1."""
+
+    @abstractmethod
+    def where(self, is_kept: np.ndarray) -> "Columns":
+        """Some of the rows, under the numbers that they have here."""
+
+    @abstractmethod
+    def line(self, row: int) -> str: ...
+
+    @property
+    def sample_step(self) -> int:
+        return max(1, len(self) // max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.names)))
+
+    def title(self, column: int) -> str:
+        return quoted(self.names[column]) if self.names[column] else str(column + 1)
+
+    def place(self, row: int, column: int) -> str:
+        return f"{self.line(row)}, column {self.title(column)}"
+
+
+@dataclass(frozen=True)
+class Table(Columns):
     rows: list[Row]
     delimiter: str
     # Of a transposed table: the line that each column was. Each row's ``line`` is then the file's column.
     column_lines: list[int] | None = None
     empty_lines: list[int] = field(default_factory=list)  # of rows without values, above other data
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
     @cached_property
     def sample(self) -> list[tuple[str, ...]]:
-        """Each column's cells in rows spread evenly over the table."""
-        step = max(1, len(self.rows) // max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.names)))
-        return list(zip(*(row.cells[: len(self.names)] for row in self.rows[::step]), strict=True))
+        rows = self.rows[:: self.sample_step]
+        return list(zip(*(row.cells[: len(self.names)] for row in rows), strict=True))
+
+    def content(self, column: int) -> Content:
+        is_blank = all(map(is_missing, self.sample[column]))
+        cells = self.text(column) if is_blank else self.sample[column]
+        if holds_numbers(cells):
+            return "numbers"
+        return "true/false" if holds_booleans(cells) else "empty" if is_blank else "text"
 
     def text(self, column: int) -> list[str]:
         return [tidy(row.cell(column)) for row in self.rows]
 
-    def title(self, column: int) -> str:
-        return quoted(self.names[column]) if self.names[column] else str(column + 1)
+    def numbers(self, columns: list[int], booleans: Collection[int] = ()) -> np.ndarray:
+        mark = _decimal_mark(self, columns)
+        values = np.empty((len(self), len(columns)))
+        for start in range(0, len(self), _BLOCK_ROWS):
+            block = _parse(self.rows[start : start + _BLOCK_ROWS], columns, mark, booleans)
+            if block is None:
+                raise _first_bad_cell(self, start, columns, mark, booleans)
+            values[start : start + _BLOCK_ROWS] = block
+        return values
+
+    def where(self, is_kept: np.ndarray) -> "Table":
+        return replace(self, rows=list(compress(self.rows, is_kept)))
 
     def line(self, row: int) -> str:
         return f"{'Column' if self.column_lines else 'Line'} {self.rows[row].line}"
@@ -165,3 +247,71 @@ def _below_titles(rows: list[Row]) -> list[Row]:
     """Some rows that are data: the later half of the first few."""
     head = [row for row in rows[:_HEAD_ROWS] if not row.is_marked_as_comment] or rows[:_HEAD_ROWS]
     return head[len(head) // 2 :]
+
+
+def _parse(rows: list[Row], columns: list[int], mark: str, booleans: Collection[int]) -> np.ndarray | None:
+    # Among decimal commas a point may separate thousands, so it is made to fail.
+    lines = [row.joined if mark == "." else row.joined.replace(".", "?").replace(",", ".") for row in rows]
+    converters = dict.fromkeys(booleans, lambda cell: BOOLEANS.get(cell.strip().lower(), np.nan)) or None
+    try:
+        values = np.loadtxt(
+            lines, delimiter=SEPARATOR, usecols=columns, converters=converters, comments=None, ndmin=2
+        )
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def _first_bad_cell(
+    table: Table, start: int, columns: list[int], mark: str, booleans: Collection[int]
+) -> ValueError:
+    def fails(row: int, among: list[int]) -> bool:
+        return _parse([table.rows[row]], among, mark, [c for c in among if c in booleans]) is None
+
+    row = next(row for row in range(start, len(table)) if fails(row, columns))
+    column = next(column for column in columns if fails(row, [column]))
+    cell = table.rows[row].cell(column)
+    if not cell:
+        fault = EMPTY_CELL
+    elif column in booleans:
+        fault = f"{quoted(cell)} is neither true nor false. Correct it, or {ignoring()}."
+    elif is_number(cell) and any(other in cell for other in _MARK_NAMES if other != mark):
+        fault = f"{quoted(cell)} does not have the decimal {_MARK_NAMES[mark]} of the other numbers."
+    elif is_quantity(cell) and not is_number(cell):
+        fault = f"{quoted(cell)} is not a plain number. Write it like -1234.5, or {ignoring()}."
+    else:
+        fault = f"{quoted(cell)} is not a finite number. Correct it, or {ignoring()}."
+    return ValueError(f"{table.place(row, column)}: {fault}")
+
+
+def _decimal_mark(table: Table, columns: list[int]) -> str:
+    usual = "," if table.delimiter == ";" else "."
+    numbers = {column: list(filter(is_number, table.sample[column])) for column in columns}
+    marked = {
+        mark: [(column, cell) for column in columns for cell in numbers[column] if mark in cell]
+        for mark in _MARK_NAMES
+    }
+    mark = max(marked, key=lambda mark: (len(marked[mark]), mark == usual))
+    if marked[mark] and all(ONE_THOUSANDS_GROUP.fullmatch(cell) for _, cell in marked[mark]):
+        column, cell = marked[mark][0]
+        doubt = (
+            f"In column {table.title(column)}, the {_MARK_NAMES[mark]} in {quoted(cell)} may mark decimals "
+            "or thousands."
+        )
+        # A fixed number of decimals marks every cell. Thousands leave the small numbers bare.
+        has_bare = len(marked[mark]) < sum(
+            len(numbers[index]) for index in {index for index, _ in marked[mark]}
+        )
+        if mark == usual:
+            # Commas separate cells only where points mark decimals. Free decimals do not end in 0.
+            is_doubtful = has_bare and table.delimiter != ","
+            is_refused = is_doubtful and any(cell.endswith("0") for _, cell in marked[mark])
+        else:
+            is_doubtful, is_refused = True, has_bare or table.delimiter == ","
+        if is_refused:
+            raise ValueError(
+                f"{doubt} Save the file with no thousands separators, and with decimal {_MARK_NAMES[usual]}s."
+            )
+        if is_doubtful:
+            warnings.warn(f"{doubt} It is read as decimals.", stacklevel=2)
+    return mark

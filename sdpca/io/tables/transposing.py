@@ -2,7 +2,7 @@
 
 import warnings
 
-from sdpca.io.cells import is_quantity, listed, tidy
+from sdpca.io.cells import is_boolean, is_quantity, listed, tidy
 from sdpca.io.contents import ReadOptions
 from sdpca.io.names import is_id, is_index, matching
 from sdpca.io.tables.header import Shape, has_unnamed_index
@@ -19,6 +19,10 @@ def transposed_table(sheet: Sheet, options: ReadOptions) -> tuple[Table, list[st
     ignored = {column for part in wanted for column in matching(table.names, part)}
     # Rows of labels put some text in every column. Names and notes on the features have few numbers, or none.
     n_numbers = [sum(map(is_quantity, cells)) for cells in table.sample]
+    if options.booleans or not any(n_numbers[1:]):
+        n_numbers = [
+            n + sum(map(is_boolean, cells)) for n, cells in zip(n_numbers, table.sample, strict=True)
+        ]
     aside = [
         column
         for column, name in enumerate(table.names)
@@ -52,7 +56,8 @@ def _parts(table: Table, item: str) -> list[str]:
 
 def _names_points(row: Row, below: list[Row], shape: Shape) -> bool:
     """Any other first row is safely read as a feature, which is set aside later if it is text or an id."""
-    return shape.has_words_for_numbers(row) or has_unnamed_index(row, below, shape)
+    has_names = shape.has_words_for_numbers(row) or shape.has_names_for_booleans(row)
+    return has_names or has_unnamed_index(row, below, shape)
 
 
 def _joined_columns(rows: list[Row], width: int) -> list[str]:
