@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
-from warnings import catch_warnings
+from warnings import catch_warnings, warn
 
 from typer import Argument, Option
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from sdpca.io import Edges, Points, ReadOptions
 
 _POINT_OPTIONS = ("neighbors", "cliques", "metric", "standardize")
+# Up to these numbers of values, sparse points are made dense: since trees can then search them, and where the
+# metric depends on their being centred.
+_FEW_VALUES, _MOST_VALUES_TO_CENTRE = 2**24, 2**28
 
 
 class Metric(StrEnum):
@@ -29,7 +32,22 @@ class Metric(StrEnum):
     MAHALANOBIS = auto()
     TANIMOTO = auto()
     TANGENT = auto()
+    CORRELATION = auto()
+    HAMMING = auto()
+    HAVERSINE = auto()
     PRECOMPUTED = auto()
+
+
+# A sparse matrix is made dense for these.
+_DENSE_METRICS = (Metric.MAHALANOBIS, Metric.TANGENT, Metric.HAVERSINE, Metric.PRECOMPUTED)
+# No column outweighs another in these by its unit.
+_SCALE_FREE_METRICS = (Metric.MAHALANOBIS, Metric.HAMMING, Metric.HAVERSINE, Metric.PRECOMPUTED)
+_HARM_OF_STANDARDIZING = {
+    Metric.TANIMOTO: "give negative values",
+    Metric.TANGENT: "distort the images",
+    Metric.HAMMING: "change nothing",
+    Metric.HAVERSINE: "move the places",
+}
 
 
 class Loaded(NamedTuple):
@@ -44,8 +62,8 @@ class Input(Layout):
         Path,
         Argument(
             metavar="INPUT",
-            help="Points or a graph: .csv, .tsv, .txt, .npy, .npz, .mat, .mtx, .edges, .graphml, .gml, "
-            ".gexf, .net, .gr, .graph.",
+            help="Points or a graph: .csv, .tsv, .txt, .npy, .npz, .mat, .mtx, .parquet, .h5ad, .edges, "
+            ".graphml, .gml, .gexf, .net, .gr, .graph.",
         ),
     ]
     neighbors: GraphNeighbors = None
@@ -61,6 +79,9 @@ class Input(Layout):
         tuple[int, int] | None,
         Option(metavar="HEIGHT WIDTH", help="The images of --metric tangent. [default: square]"),
     ] = None
+    degrees: Annotated[
+        bool, Option("--degrees", help="Latitude and longitude for --metric haversine are not in radians.")
+    ] = False
     standardize: Standardize = False
     label: Annotated[
         str | None, Option(metavar="NAME", help="The column or array that labels the points.")
@@ -89,13 +110,14 @@ class Input(Layout):
             raise ValueError("--standardize is for coordinates, not for precomputed distances.")
         if self.image_shape is not None and self.metric is not Metric.TANGENT:
             raise ValueError("--image-shape is for --metric tangent. Add that, or leave it out.")
-        if self.metric in (Metric.TANIMOTO, Metric.TANGENT) and self.standardize:
-            harm = "distort the images" if self.metric is Metric.TANGENT else "give negative values"
+        if self.degrees and self.metric is not Metric.HAVERSINE:
+            raise ValueError("--degrees is for --metric haversine. Add that, or leave it out.")
+        if self.standardize and self.metric and (harm := _HARM_OF_STANDARDIZING.get(self.metric)):
             raise ValueError(f"--standardize would {harm} for --metric {self.metric}. Leave it out.")
 
     @property
     def metric_options(self) -> dict[str, Any]:
-        given = {"p": self.minkowski_p, "shape": self.image_shape}
+        given = {"p": self.minkowski_p, "shape": self.image_shape, "degrees": self.degrees or None}
         parameters = {name: value for name, value in given.items() if value is not None}
         return {"metric": (self.metric or Metric.EUCLIDEAN).value, "metric_params": parameters or None}
 
@@ -107,7 +129,7 @@ class Input(Layout):
 
     @property
     def read_options(self) -> "ReadOptions":
-        any_scales = self.standardize or self.metric in (Metric.PRECOMPUTED, Metric.MAHALANOBIS)
+        any_scales = self.standardize or self.metric in _SCALE_FREE_METRICS
         return replace(
             super().read_options,
             kind=self.kind,
@@ -121,20 +143,18 @@ class Input(Layout):
     def load(self, monitor: Monitor, constraints: str) -> Loaded:
         from sdpca.io import Points
 
-        contents = self._read(monitor, keep_repeats=constraints == "soft")
+        contents = self._read(monitor, keep_repeats=constraints == "soft", keep_sparse=True)
         monitor.show_stage("Building the graph")
         if not isinstance(contents, Points):
             return Loaded(contents, self._graph_of_edges(contents), None)
         n_features = None if self.metric is Metric.PRECOMPUTED else contents.values.shape[1]
         return Loaded(contents, self._graph_of_points(contents, monitor), n_features)
 
-    def load_for_fit(
-        self, monitor: Monitor, constraints: str
-    ) -> tuple["Points | Edges", "np.ndarray | Graph"]:
-        """The file's contents, and what `MVU.fit` takes of them."""
+    def load_for_fit(self, monitor: Monitor, constraints: str) -> tuple["Points | Edges", Any]:
+        """The file's contents, and what `MVU.fit` takes of them: an array, a sparse matrix or a graph."""
         from sdpca.io import Points
 
-        contents = self._read(monitor, keep_repeats=constraints == "soft")
+        contents = self._read(monitor, keep_repeats=constraints == "soft", keep_sparse=True)
         if isinstance(contents, Points):
             return contents, self.coordinates(contents)
         return contents, self._graph_of_edges(contents)
@@ -148,18 +168,22 @@ class Input(Layout):
             raise ValueError("The input is a graph, but these methods need points. Only MVU unfolds a graph.")
         return contents, self.coordinates(contents)
 
-    def _read(self, monitor: Monitor, keep_repeats: bool = False) -> "Points | Edges":
+    def _read(
+        self, monitor: Monitor, keep_repeats: bool = False, keep_sparse: bool = False
+    ) -> "Points | Edges":
         from sdpca.io import Points, read_input
 
         monitor.show_stage("Reading")
-        contents = read_input(self.path, replace(self.read_options, keep_repeats=keep_repeats))
+        keep_sparse = keep_sparse and self.metric not in _DENSE_METRICS
+        options = replace(self.read_options, keep_repeats=keep_repeats, keep_sparse=keep_sparse)
+        contents = read_input(self.path, options)
         if isinstance(contents, Points):
             if self.largest_component:
                 raise ValueError(
                     "--largest-component is for a graph, but the input holds points. Leave it out."
                 )
             monitor.note(contents.note)
-            return contents
+            return self._for_metric(contents)
 
         from sdpca.graph.from_file import describe_lengths, keep_largest
 
@@ -167,7 +191,20 @@ class Input(Layout):
         monitor.note(describe_lengths(contents))
         return contents
 
-    def coordinates(self, points: "Points") -> "np.ndarray":
+    def _for_metric(self, points: "Points") -> "Points":
+        if self.metric is Metric.HAVERSINE:
+            return points.latitude_first()
+        needs_centring = self.standardize and self.metric in (Metric.COSINE, Metric.CORRELATION)
+        points = points.densified(_MOST_VALUES_TO_CENTRE if needs_centring else _FEW_VALUES)
+        if needs_centring and hasattr(points.values, "nnz"):
+            warn(
+                "--standardize scales these sparse columns but does not centre them, which would fill in "
+                f"their zeros. The {self.metric} distances differ from those of centred columns.",
+                stacklevel=1,
+            )
+        return points
+
+    def coordinates(self, points: "Points") -> Any:
         if self.metric is None:
             points.warn_if_distances()
         return points.standardized() if self.standardize else points.values

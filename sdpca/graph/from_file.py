@@ -165,4 +165,5 @@ def keep_largest(contents: Edges) -> Edges:
         node_names=list(compress(names, is_kept)),
         label=label and replace(label, values=list(compress(label.values, is_kept))),
         left_out=tuple(names[node] for node in left_out),
+        is_kept=is_kept,
     )

@@ -1,5 +1,7 @@
 """What a reader is asked for, and what it returns."""
 
+import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +13,9 @@ import numpy as np
 
 from sdpca.io.scales import fitted_scaler
 from sdpca.spelling import either, option
+
+_LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latitude")
+_LONGITUDE = re.compile(r"(?<![a-z])(lon|long|lng)(?![a-z])|longitude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +115,24 @@ class Points:
         )
         return self
 
+    def densified(self, most_values: int) -> "Points":
+        """Dense, if that takes no more than so many values, or if a third of them are stored anyway."""
+        if isinstance(self.values, np.ndarray):
+            return self
+        size = math.prod(self.values.shape)
+        return (
+            replace(self, values=dense(self.values))
+            if size <= max(most_values, 3 * self.values.nnz)
+            else self
+        )
+
+    def latitude_first(self) -> "Points":
+        """Maps put the longitude first, as x, but the haversine formula does not."""
+        names = [name.casefold() for name in self.names]
+        if len(names) != 2 or not (_LONGITUDE.search(names[0]) and _LATITUDE.search(names[1])):
+            return self
+        return replace(self, values=self.values[:, [1, 0]], names=self.names[::-1])
+
     def standardized(self) -> Any:
         """Each column with variance 1 and, unless the values are sparse, mean 0."""
         return fitted_scaler(self.values).transform(self.values)
@@ -142,6 +165,7 @@ class Edges:
     left_out: tuple[str, ...] = ()  # the names of the file's other nodes
     min_lengths: np.ndarray | None = None
     weights: np.ndarray | None = None
+    is_kept: np.ndarray | None = None  # for each of the file's nodes, if some are left out
 
     @property
     def carried(self) -> tuple[Column, ...]:

@@ -1,9 +1,12 @@
 """The reader for each file extension."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from sdpca.io.arrays.anndata_files import read_anndata
 from sdpca.io.arrays.archive import read_archive
 from sdpca.io.arrays.matlab_files import list_mat
 from sdpca.io.arrays.matrix_market import read_matrix_market
@@ -17,12 +20,15 @@ from sdpca.io.graphs.networkx_lines import edge_sheet, is_from_networkx
 from sdpca.io.graphs.numbered_formats import is_dimacs, is_pajek, read_dimacs, read_metis, read_pajek
 from sdpca.io.names import reading_as_edges
 from sdpca.io.point_checks import warn_of_edges
-from sdpca.io.tables.point_table import read_point_table
+from sdpca.io.tables.parquet import PARQUET_SUFFIXES, parquet_column_names, read_parquet
+from sdpca.io.tables.point_table import read_point_table, table_of_points
 from sdpca.io.tables.table import Sheet
 from sdpca.io.text import read_lines
 from sdpca.spelling import either, option
 
 _ARRAY_LISTERS = {".npy": list_npy, ".npz": list_npz, ".mat": list_mat}
+_TYPED_READERS = {**dict.fromkeys(PARQUET_SUFFIXES, read_parquet), ".h5ad": read_anndata}
+_BINARY_SUFFIXES = (*_ARRAY_LISTERS, *_TYPED_READERS)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 _EDGE_LIST_SUFFIXES = (".edges", ".edgelist", ".el", ".ncol")
 _NETWORK_READERS = {
@@ -35,8 +41,8 @@ _NETWORK_READERS = {
 }
 _TEXT_SUFFIXES = (*_TABLE_SUFFIXES, ".mtx", *_EDGE_LIST_SUFFIXES, *_NETWORK_READERS)
 _UNKNOWN_EXTENSION = (
-    f"The extension must be one of {', '.join([*_ARRAY_LISTERS, *_TEXT_SUFFIXES])}. Text files may add .gz. "
-    "Convert the file to one of these, or {} if it lists an edge on each line."
+    f"The extension must be one of {', '.join([*_BINARY_SUFFIXES, *_TEXT_SUFFIXES])}. "
+    "Text files may add .gz. Convert the file to one of these, or {} if it lists an edge on each line."
 )
 _THROUGH_NETWORKX = "Convert it with networkx.write_graphml(networkx.{}, 'graph.graphml')."
 _CONVERSIONS = {
@@ -53,7 +59,8 @@ _CONVERSIONS = {
         ".g6": _THROUGH_NETWORKX.format("read_graph6(path)"),
         ".gdf .dl .vna .tlp .gephi": "Convert it to GraphML or GEXF, for instance with Gephi.",
         ".json": "Convert points to a table, or a graph to GraphML with networkx.node_link_graph.",
-        ".h5ad": "Convert .X, or the graph in .obsp['distances'], with numpy.save or scipy.sparse.save_npz.",
+        ".feather .arrow .ipc": "Convert it to Parquet, for instance with pandas' to_parquet.",
+        ".loom .h5": "If it holds single cells, read it with scanpy and save it with write_h5ad.",
     }.items()
     for suffix in suffixes.split()
 }
@@ -79,7 +86,7 @@ def read_input(path: Path, options: ReadOptions | None = None) -> Points | Edges
         for value in options.edge_values:
             if getattr(contents, value, None) is None:
                 raise ValueError(
-                    f"{option(value)} is for an edge list in text, or a graph whose edges have "
+                    f"{option(value)} is for an edge list in a table, or a graph whose edges have "
                     "attributes. Leave it out."
                 )
         return contents
@@ -94,11 +101,23 @@ def read_points(path: Path, options: ReadOptions, purpose: str) -> Points:
 
 
 def has_named_arrays(path: Path) -> bool:
-    return path.suffix.lower() in (".npz", ".mat")
+    return path.suffix.lower() in (".npz", ".mat", ".h5ad")
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() not in _ARRAY_LISTERS and _text_suffix(path) not in (".mtx", *_NETWORK_READERS)
+    """In text."""
+    is_text = path.suffix.lower() not in _BINARY_SUFFIXES
+    return is_text and _text_suffix(path) not in (".mtx", *_NETWORK_READERS)
+
+
+def column_names(path: Path, options: ReadOptions) -> list[str]:
+    """Those of a table of points. Any fault and any warning is left to the reading proper."""
+    with warnings.catch_warnings(action="ignore"), suppress(OSError, ValueError):
+        if path.is_file() and path.suffix.lower() in PARQUET_SUFFIXES and not options.transpose:
+            return parquet_column_names(path)
+        if path.is_file() and is_table(path):
+            return table_of_points(Sheet.from_lines(read_lines(path)), options)[0].names
+    return []
 
 
 def options_for(path: Path, options: ReadOptions, among: Sequence[Path]) -> ReadOptions:
@@ -115,16 +134,18 @@ def _read(path: Path, options: ReadOptions) -> Points | Edges:
     suffix = path.suffix.lower()
     if options.header is not None and not is_table(path):
         raise ValueError(
-            f"{either('--header and --no-header are', '`header` is')} for tables and edge lists."
+            f"{either('--header and --no-header are', '`header` is')} for tables and edge lists in text."
         )
     if suffix in _ARRAY_LISTERS:
         return read_archive(_ARRAY_LISTERS[suffix](path), options)
+    if suffix in _TYPED_READERS:
+        return _TYPED_READERS[suffix](path, options)
 
     suffix = _text_suffix(path)
     if suffix not in _TEXT_SUFFIXES and (options.kind != "edges" or suffix in _CONVERSIONS):
         raise ValueError(_CONVERSIONS.get(suffix) or _UNKNOWN_EXTENSION.format(reading_as_edges()))
     if options.array is not None:
-        raise ValueError(f"{option('array')} is for .npz and .mat files.")
+        raise ValueError(f"{option('array')} is for .npz, .mat, .h5ad and Parquet files.")
     lines = read_lines(path)
     if suffix == ".mtx":
         return read_matrix_market(path, lines, options)

@@ -4,12 +4,17 @@ import csv
 import io
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from operator import add
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
+from sdpca.io.arrays.anndata_files import write_anndata
 from sdpca.io.cells import is_number
-from sdpca.io.contents import Column
+from sdpca.io.contents import Column, Edges, Points
+from sdpca.io.faults import optional_module
+from sdpca.io.storage.atomic import Writer
+from sdpca.io.tables.parquet import PARQUET_SUFFIXES, write_parquet
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 NEIGHBOR_SUFFIXES = (*DELIMITERS, ".npy")
@@ -33,7 +38,39 @@ def write_embedding(
     axes = [f"axis_{number}" for number in range(1, embedding.shape[1] + 1)]
     if spread is not None:
         axes, embedding = [*axes, "spread"], np.column_stack([embedding, spread])
-    write_table(stream, suffix, axes, (point.tolist() for point in embedding), carried)
+    if suffix.lower() in PARQUET_SUFFIXES:
+        write_parquet(stream, _distinct([*axes, *(column.name for column in carried)]), embedding, carried)
+    else:
+        write_table(stream, suffix, axes, (point.tolist() for point in embedding), carried)
+
+
+def check_embedding_format(output: Path, source: Path | None = None) -> None:
+    """Before the computation. `source` is the input, if `embedding_writer` will write the output."""
+    if output.suffix.lower() in PARQUET_SUFFIXES:
+        optional_module("pyarrow.parquet", "parquet", "Parquet files")
+    if output.suffix.lower() == ".h5ad" and (source is None or source.suffix.lower() != ".h5ad"):
+        raise ValueError(
+            f"{output}: An .h5ad output is a copy of an .h5ad input that has been embedded. "
+            "Write .csv, .tsv, .parquet or .npy."
+        )
+
+
+def embedding_writer(
+    output: Path,
+    source: Path,
+    contents: Points | Edges,
+    embedding: np.ndarray,
+    spread: np.ndarray | None = None,
+    method: str = "mvu",
+) -> Writer:
+    """As `write_embedding`, or for .h5ad a copy of `source` with ``obsm["X_mvu"]``, after the method."""
+    if output.suffix.lower() != ".h5ad":
+        return lambda stream: write_embedding(stream, output.suffix, embedding, contents.carried, spread)
+    rows = embedding
+    if isinstance(contents, Edges) and contents.is_kept is not None:
+        rows = np.full((len(contents.is_kept), embedding.shape[1]), np.nan)
+        rows[contents.is_kept] = embedding
+    return lambda stream: write_anndata(stream, source, f"X_{method.replace('-', '_')}", rows)
 
 
 def write_multipliers(

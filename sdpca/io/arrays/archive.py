@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.arrays.matrices import REAL_KINDS, label_texts, read_matrix
-from sdpca.io.arrays.stores import StoredArray
+from sdpca.io.arrays.matrices import REAL_KINDS, StoredArray, label_texts, read_matrix
 from sdpca.io.cells import listed, quoted, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.graphs.edges import counted

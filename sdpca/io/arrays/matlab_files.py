@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sdpca.io.arrays.stores import StoredArray, damage_reported, with_indices_checked
+from sdpca.io.arrays.matrices import StoredArray, with_indices_checked
 from sdpca.io.cells import quoted
+from sdpca.io.faults import damage_reported
 from sdpca.io.limits import MAX_ARRAY_VALUES
 from sdpca_solvers.available import available_bytes
 

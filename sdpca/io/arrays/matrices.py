@@ -1,12 +1,15 @@
-"""Points or a graph from one matrix, dense or sparse."""
+"""A matrix in a file, dense or sparse, and the points or the graph that it holds."""
 
 import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sdpca.io.cells import listed, quoted
 from sdpca.io.contents import Column, Edges, Points, ReadOptions, dense
+from sdpca.io.faults import damage_reported
 from sdpca.io.graphs.edges import counted, number_nodes
 from sdpca.io.graphs.lengths import lengths_of_rows
 from sdpca.io.limits import check_array_size, check_node_count
@@ -20,8 +23,42 @@ REAL_KINDS = "biuf"
 _BYTES_A_ROW_OR_COLUMN = 100
 
 
-def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
-    """A square sparse matrix is a graph and any other holds points, unless ``options.kind`` differs."""
+@dataclass(frozen=True, kw_only=True)
+class StoredArray:
+    """An array whose size is known before it is loaded."""
+
+    title: str
+    shape: tuple[int, ...]
+    loader: Callable[[], Any]
+    value_bytes: int = 8  # in memory, where numbers become float64
+    is_numeric: bool = True
+    is_sparse: bool = False
+    is_pickled: bool = False
+
+    def load(self) -> Any:
+        if self.is_pickled:
+            raise ValueError(
+                f"{self.title} holds pickled Python objects, which could run code and are never loaded. "
+                "Save it as numbers or as strings."
+            )
+        if not self.is_sparse:
+            check_array_size(self.title, self.shape, self.value_bytes)
+        with damage_reported():
+            return self.loader()
+
+
+def with_indices_checked(matrix: Any) -> Any:
+    """SciPy trusts a compressed sparse matrix's indices, and crashes on damaged ones."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
+
+
+def read_matrix(name: str, matrix: Any, options: ReadOptions, features: Sequence[str] = ()) -> Points | Edges:
+    """A square sparse matrix is a graph and any other holds points, unless ``options.kind`` differs.
+
+    `features` name the columns.
+    """
     if fields := matrix.dtype.names:
         raise ValueError(
             f"{name} is a struct of {listed(map(quoted, fields))}. Save the numbers on their own."
@@ -39,7 +76,7 @@ def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
         if options.keep_sparse and options.kind != "edges" and matrix.ndim == 2:
             check_array_size(name, (sum(matrix.shape),), _BYTES_A_ROW_OR_COLUMN)
             name, matrix = (f"{name} after transposing", matrix.T) if options.transpose else (name, matrix)
-            return _split_columns(name, _as_csr(matrix), options)
+            return _split_columns(name, _as_csr(matrix), options, features)
         check_array_size(name, matrix.shape)
         matrix = matrix.toarray()
     if options.kind == "edges" and is_adjacency(matrix, options):
@@ -49,7 +86,7 @@ def read_matrix(name: str, matrix: Any, options: ReadOptions) -> Points | Edges:
         name, matrix = f"{name} after transposing", np.moveaxis(matrix, -1, 0)
     if matrix.ndim > 2:
         warnings.warn(f"{name} has the shape {matrix.shape}. Each of its slices is one point.", stacklevel=2)
-    points = _split_columns(name, matrix.reshape(len(matrix), -1), options)
+    points = _split_columns(name, matrix.reshape(len(matrix), -1), options, features)
     return _graph_of_rows(name, points, options) if options.kind == "edges" else points
 
 
@@ -107,8 +144,8 @@ def _finite_values(name: str, matrix: Any, columns: list[int]) -> Any:
     raise ValueError(f"{_place(name, row, columns[column])}: {entries.flat[first]} is not a finite number.")
 
 
-def _split_columns(name: str, matrix: Any, options: ReadOptions) -> Points:
-    names = [""] * matrix.shape[1]
+def _split_columns(name: str, matrix: Any, options: ReadOptions, features: Sequence[str]) -> Points:
+    names = features or [""] * matrix.shape[1]
     label = None if options.label is None else find_column(names, options.label)
     aside = find_columns(names, options.ignore) | (set() if label is None else {label})
     kept = [column for column in range(len(names)) if column not in aside]

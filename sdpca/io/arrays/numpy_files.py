@@ -9,9 +9,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from sdpca.io.arrays.matrices import REAL_KINDS
-from sdpca.io.arrays.stores import StoredArray, damage_reported, with_indices_checked
+from sdpca.io.arrays.matrices import REAL_KINDS, StoredArray, with_indices_checked
 from sdpca.io.cells import quoted
+from sdpca.io.faults import damage_reported
 from sdpca.io.limits import check_array_size
 
 _SCIPY_SPARSE_MEMBERS = {"format", "shape", "data"}

@@ -61,7 +61,7 @@ def points_of_columns(table: Columns, options: ReadOptions) -> Points:
 
     values = table.numbers(coordinates, booleans)
     aside = {*used, *([] if label is None else [label])}.difference(coordinates)
-    carried = {column: carry(table, column) for column in sorted(aside)}
+    carried = {column: carry(table, column) for column in sorted(aside) if table.has_text(column)}
     ambiguity.refuse_totals(table, values, list(carried.values()))
     note = _check(table, coordinates, values, options)
     names = tuple(table.names[column] for column in coordinates)
@@ -156,7 +156,7 @@ def choose_label(wanted: int | None, reasons: dict[int, str], carried: dict[int,
 
 def _default_label(reasons: dict[int, str], carried: dict[int, Column]) -> int | None:
     """A column named as a label or else the first text that sorts the rows into groups."""
-    named = [column for column, reason in reasons.items() if reason == "a label"]
+    named = [column for column, reason in reasons.items() if reason == "a label" and column in carried]
     grouping = [
         column
         for column, reason in reasons.items()

@@ -36,7 +36,7 @@ ONE_THOUSANDS_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 EMPTY_CELL = "the cell is empty. Fill it in, or remove the row."
 
 # What a column holds, in the words of the warning that it is no coordinate.
-Content = Literal["numbers", "true/false", "text", "dates", "empty"]
+Content = Literal["numbers", "true/false", "text", "dates", "vectors", "nested or binary", "empty"]
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,10 @@ class Columns(ABC):
     @property
     def sample_step(self) -> int:
         return max(1, len(self) // max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // len(self.names)))
+
+    def has_text(self, column: int) -> bool:
+        """Whether it can be copied to an output."""
+        return True
 
     def title(self, column: int) -> str:
         return quoted(self.names[column]) if self.names[column] else str(column + 1)
