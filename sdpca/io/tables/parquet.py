@@ -142,7 +142,9 @@ def read_parquet(path: Path, options: ReadOptions) -> Points | Edges:
 def parquet_column_names(path: Path) -> list[str]:
     parquet = _arrow("pyarrow.parquet")
     with damage_reported():
-        return [tidy(name) for name in parquet.read_schema(path).names]
+        schema = parquet.read_schema(path)
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        return [tidy(name) for name in schema.names if name not in index]
 
 
 def write_parquet(stream: BinaryIO, names: list[str], values: np.ndarray, carried: Sequence[Column]) -> None:
@@ -190,8 +192,9 @@ def _column_of_vectors(table: _TypedTable, columns: list[int], wanted: str | Non
 
 
 def _transposed(table: _TypedTable, columns: list[int], options: ReadOptions) -> Points:
-    aside = {c: what for c in columns if (what := table.content(c)) not in ("numbers", "true/false")}
-    aside |= {column: "an id" for column in columns if is_index(table.names, column)}
+    aside = [
+        c for c in columns if table.content(c) not in ("numbers", "true/false") or is_index(table.names, c)
+    ]
     if aside:
         warnings.warn(f"Columns not read as points: {listed(map(table.title, aside))}.", stacklevel=2)
     kept = [column for column in columns if column not in aside]

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, islice
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -256,7 +256,7 @@ def _below_titles(rows: list[Row]) -> list[Row]:
 def _parse(rows: list[Row], columns: list[int], mark: str, booleans: Collection[int]) -> np.ndarray | None:
     # Among decimal commas a point may separate thousands, so it is made to fail.
     lines = [row.joined if mark == "." else row.joined.replace(".", "?").replace(",", ".") for row in rows]
-    converters = dict.fromkeys(booleans, lambda cell: BOOLEANS.get(cell.strip().lower(), np.nan)) or None
+    converters: Any = dict.fromkeys(booleans, lambda cell: BOOLEANS.get(cell.strip().lower(), np.nan)) or None
     try:
         values = np.loadtxt(
             lines, delimiter=SEPARATOR, usecols=columns, converters=converters, comments=None, ndmin=2
