@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from sdpca.graph import Graph
@@ -16,7 +17,9 @@ from sdpca.kernels.sums.functions import middle, row_blocks, squared_distances, 
 from sdpca.neighbors.compilation import kernel, subroutine
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import METRICS, fit_metric
-from sdpca.neighbors.validation import as_count, as_matrix, as_n_neighbors, as_points, check_choice
+from sdpca.neighbors.searcher import arcs_of
+from sdpca.neighbors.sparse_points import SparsePoints, by_entry, with_values
+from sdpca.neighbors.validation import as_count, as_features, as_matrix, as_n_neighbors, check_choice
 
 MEASURES = ("neighbors_kept", "trustworthiness", "continuity", "distance_correlation", "local_distance_error")
 # The standard error of a correlation over this many pairs is below 0.002.
@@ -88,7 +91,7 @@ def embedding_quality(
 
     Parameters
     ----------
-    X : array-like of shape (n_points, n_features), or Graph
+    X : array-like or sparse matrix of shape (n_points, n_features), or Graph
         In a graph, and in a sparse precomputed matrix, distances are the lengths of shortest paths.
     Y : array-like of shape (n_points, n_components)
         Its distances are Euclidean.
@@ -98,8 +101,8 @@ def embedding_quality(
         Of X, as for `neighbor_graph`.
     n_scored : int, optional
         The most points to score. By default all of up to 5,000, and then a sample that shrinks to 250.
-        Graphs, and metrics other than euclidean, cosine and mahalanobis, are slower to measure: all of up
-        to 1,000 are scored, and then a sample that shrinks to 50.
+        Graphs, and metrics other than euclidean, cosine, correlation, haversine and mahalanobis, are slower
+        to measure: all of up to 1,000 are scored, and then a sample that shrinks to 50.
     random_state : int, Generator, RandomState or None
         Draws the sample, which is the same for every embedding of one input.
     """
@@ -128,11 +131,15 @@ def make_ruler(X: Any, metric: str = "euclidean", metric_params: Mapping[str, An
         if metric_params:
             raise ValueError('metric="precomputed" takes no metric_params.')
         return _path_ruler(Graph.from_sparse(X)) if sparse.issparse(X) else _matrix_ruler(DenseSpace(X))
-    points = as_points(X)
+    points = as_features(X)
     fitted = fit_metric(points, metric, metric_params)
     points = fitted.map(points, "X")
-    if fitted.p == 2:
+    if fitted.p == 2 and isinstance(points, SparsePoints):
+        return _sparse_ruler(points)
+    if fitted.p == 2 and metric != "haversine":
         return _euclidean_ruler(points)
+    if fitted.p == 2:
+        return Ruler(len(points), lambda rows: arcs_of(cdist(points[rows], points)) ** 2)
     searcher, everyone = make_searcher(points, fitted), np.arange(len(points))
 
     def squares(rows: np.ndarray) -> np.ndarray:
@@ -143,10 +150,37 @@ def make_ruler(X: Any, metric: str = "euclidean", metric_params: Mapping[str, An
 
 
 def _euclidean_ruler(points: np.ndarray) -> Ruler:
-    points = np.ldexp(points, _shrinking_exponent(points))
+    return Ruler(len(points), _euclidean_squares(np.ldexp(points, _shrinking_exponent(points))))
+
+
+def _euclidean_squares(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Centres the points in place."""
     points -= middle(points)
     norms = squared_norms(points)
-    return Ruler(len(points), lambda rows: squared_distances(points[rows], points, norms))
+    return lambda rows: squared_distances(points[rows], points, norms)
+
+
+def _sparse_ruler(points: SparsePoints) -> Ruler:
+    """By inner products, as for dense points. Columns that most rows store are centred, lest they cancel."""
+    (n_points, width), matrix = points.shape, points.matrix
+    exponent = _shrinking_exponent(matrix.data)
+    matrix = with_values(matrix, np.ldexp(matrix.data - by_entry(matrix, points.fill), exponent))
+    is_common = np.bincount(matrix.indices, minlength=width) > n_points / 2
+    common = _euclidean_squares(matrix[:, np.flatnonzero(is_common)].toarray()) if is_common.any() else None
+    rare = matrix[:, np.flatnonzero(~is_common)] if is_common.any() else matrix
+    by_column, norms = rare.T.tocsr(), with_values(rare, rare.data**2).sum(axis=1)
+    # For centred rows x + a and y + b, the squared distance is |x − y|² − width·(a − b)².
+    fill = np.ldexp(points.fill, exponent) * np.sqrt(width)
+
+    def squares(rows: np.ndarray) -> np.ndarray:
+        total = norms[rows, None] + norms - 2 * (rare[rows] @ by_column).toarray()
+        if common is not None:
+            total += common(rows)
+        if fill.any():
+            total -= (fill[rows, None] - fill) ** 2
+        return np.maximum(total, 0, out=total)
+
+    return Ruler(n_points, squares)
 
 
 def _matrix_ruler(space: DenseSpace) -> Ruler:

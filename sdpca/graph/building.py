@@ -37,7 +37,7 @@ def neighbor_graph(
 
     Parameters
     ----------
-    X : array-like of shape (n_points, n_features)
+    X : array-like or sparse matrix of shape (n_points, n_features)
         With `metric="precomputed"`, a square matrix of distances, dense or sparse.
     n_neighbors : int
         There is an edge where either end is among this many nearest to the other.
@@ -46,6 +46,7 @@ def neighbor_graph(
     metric, metric_params, n_jobs
         As for `nearest_neighbors`, or "precomputed". With "cosine", the length of an edge is the chord
         between its unit vectors, √(2 − 2 cos θ), since 1 − cos θ breaks the triangle inequality.
+        With "correlation" it is likewise √(2 − 2r). With "haversine" it is the arc on the unit sphere.
         With "tangent", distinct rows can be at distance 0, and `unfold` then gives them one place.
     """
     k = as_n_neighbors(n_neighbors)

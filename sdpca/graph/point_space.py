@@ -9,22 +9,24 @@ from numpy.typing import ArrayLike
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import fit_metric
 from sdpca.neighbors.searcher import Queries
-from sdpca.neighbors.validation import as_points
+from sdpca.neighbors.sparse_points import SparsePoints
+from sdpca.neighbors.validation import as_features
 
 _SCOUT_SPACING = 64
 
 
 class PointSpace:
-    """The `Space` of an array of points under a metric."""
+    """The `Space` of dense or sparse points under a metric."""
 
     def __init__(
         self, X: ArrayLike, metric: str, metric_params: Mapping[str, Any] | None, n_jobs: int | None
     ) -> None:
-        rows = as_points(X)
+        rows = as_features(X)
         self.metric = fit_metric(rows, metric, metric_params)
         rows = self.metric.map(rows, "X")
         self.first_copies = find_first_copies(rows)
-        self.points = rows[self.first_copies == np.arange(len(rows))]
+        is_first = self.first_copies == np.arange(len(rows))
+        self.points = rows if isinstance(rows, SparsePoints) and is_first.all() else rows[is_first]
         self.searcher = make_searcher(self.points, self.metric, n_jobs=n_jobs)
 
     def neighbors(self, k: int) -> np.ndarray:
@@ -51,8 +53,10 @@ class PointSpace:
         return sources[found], targets[found]
 
 
-def find_first_copies(rows: np.ndarray) -> np.ndarray:
+def find_first_copies(rows: np.ndarray | SparsePoints) -> np.ndarray:
     """For each row, the first that equals it."""
+    if isinstance(rows, SparsePoints):
+        return rows.first_copies()
     # Sorting whole rows is slow, so only those that share a hash are sorted. Adding zero turns −0 into 0.
     bits = np.add(rows, 0.0, order="C", dtype=np.float64).view(np.uint64)
     weights = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64) | np.uint64(1)

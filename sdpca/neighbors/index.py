@@ -8,21 +8,25 @@ from numpy.typing import ArrayLike
 
 from sdpca.neighbors.metrics import Metric, fit_metric
 from sdpca.neighbors.scanning import Scanner
-from sdpca.neighbors.searcher import Queries, Searcher
+from sdpca.neighbors.searcher import Queries, Searcher, SphereSearcher
+from sdpca.neighbors.sparse_points import SparsePoints
+from sdpca.neighbors.sparse_scanning import SparseScanner
 from sdpca.neighbors.validation import (
+    as_features,
     as_n_neighbors,
-    as_points,
     as_queries,
     as_radius,
     number_groups,
 )
 
 
-def make_searcher(points: np.ndarray, metric: Metric, **options: Any) -> Searcher | Scanner:
+def make_searcher(points: np.ndarray | SparsePoints, metric: Metric, **options: Any) -> Searcher | Scanner:
     """For points that the metric has mapped."""
-    return (
-        Searcher(points, metric.p, **options) if metric.is_minkowski else Scanner(points, metric, **options)
-    )
+    if isinstance(points, SparsePoints):
+        return SparseScanner(points, metric, **options)
+    if not metric.is_minkowski:
+        return Scanner(points, metric, **options)
+    return (SphereSearcher if metric.name == "haversine" else Searcher)(points, metric.p, **options)
 
 
 class NeighborIndex:
@@ -39,7 +43,7 @@ class NeighborIndex:
         metric_params: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        points = as_points(X)
+        points = as_features(X)
         self.n_points, self.n_features = points.shape
         self.metric = fit_metric(points, metric, metric_params)
         self.searcher = make_searcher(self.metric.map(points, "X"), self.metric, **options)
@@ -83,7 +87,8 @@ class NeighborIndex:
     ) -> Queries:
         points = self.searcher.points
         if queries is not None:
-            points = self.metric.map(as_queries(queries, self.n_features), "queries")
+            rows = as_queries(queries, self.n_features, isinstance(points, SparsePoints))
+            points = self.metric.map(rows, "queries")
         n_queries = None if queries is None else len(points)
         numbers, query_numbers = number_groups(groups, self.n_points, query_groups, n_queries)
         return Queries(points, query_numbers, numbers)

@@ -6,9 +6,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from sdpca.neighbors.sparse_points import SparsePoints, row_extremes, unit_rows, with_values
 from sdpca.neighbors.tangents import Tangents, choose_tangents
-from sdpca.neighbors.validation import check_choice
+from sdpca.neighbors.validation import check_choice, first_position
 from sdpca.neighbors.whitening import fit_whitening, whiten
 from sdpca_solvers.linalg.threads import one_blas_thread
 
@@ -22,10 +24,18 @@ _PARAMETERS: dict[str, tuple[str, ...]] = {
     "mahalanobis": ("V", "VI"),
     "tanimoto": (),
     "tangent": ("shape", "smoothing", "tangents"),
+    "correlation": (),
+    "hamming": (),
+    "haversine": ("degrees",),
 }
 METRICS = tuple(_PARAMETERS)
 # No map makes these a Minkowski distance, so no tree can search by them.
-SCANNED_METRICS = ("tanimoto", "tangent")
+SCANNED_METRICS = ("tanimoto", "tangent", "hamming")
+# These map rows to unit vectors. A length is the chord between two, and a reported distance is 1 − cos θ.
+ANGULAR_METRICS = ("cosine", "correlation")
+DENSE_METRICS = ("mahalanobis", "tangent", "haversine")
+# Single precision rounds π/2 upwards.
+_ANGLE_ROUNDING = 1 + 1e-6
 # Coordinates up to this size can be squared and summed without overflow.
 LARGEST = 1e145
 
@@ -40,6 +50,7 @@ class Metric:
     origin: np.ndarray | None = None
     whitening: np.ndarray | None = None
     tangents: Tangents | None = None
+    degrees: bool = False
 
     @property
     def is_minkowski(self) -> bool:
@@ -48,39 +59,54 @@ class Metric:
     def measures_like(self, other: "Metric") -> bool:
         """Whether both give the same distances between points that are mapped already."""
         if self.is_minkowski:
-            return self.p == other.p
+            return self.p == other.p and (self.name == "haversine") == (other.name == "haversine")
         return (self.name, self.tangents) == (other.name, other.tangents)
 
-    def map(self, points: np.ndarray, name: str, first_row: int = 0) -> np.ndarray:
-        if self.name == "cosine":
-            return _unit_vectors(points, name, first_row)
-        check_rows(points, self.name, name, first_row)
+    def map(self, points: Any, name: str, first_row: int = 0) -> Any:
+        """An array for an array, and `SparsePoints` for a sparse matrix from `as_features`."""
+        check_rows(points, self.name, name, first_row, self.degrees)
+        if self.name in ANGULAR_METRICS:
+            to_unit_length = unit_rows if sparse.issparse(points) else _unit_vectors
+            return to_unit_length(points, self.name == "correlation")
+        if self.name == "haversine":
+            return _on_sphere(np.radians(points) if self.degrees else points)
         if self.whitening is not None:
             points = whiten(points - self.origin, self.whitening)
-        if not _magnitude(points) <= LARGEST * self.unit:
+        if self.name != "hamming" and not _magnitude(points) <= LARGEST * self.unit:
             raise ValueError(
                 f"The values in {name} are too large to measure distances between. Rescale them."
             )
+        if sparse.issparse(points):
+            return SparsePoints.of(points if self.unit == 1 else with_values(points, points.data / self.unit))
         points = points if self.unit == 1 else points / self.unit
         return points if self.tangents is None else self.tangents.smooth(points)
 
 
-def fit_metric(points: np.ndarray, name: str, parameters: Mapping[str, Any] | None) -> Metric:
+def fit_metric(points: Any, name: str, parameters: Mapping[str, Any] | None) -> Metric:
     check_choice("metric", name, METRICS)
     parameters = parameters or {}
     for key in parameters:
         if key not in _PARAMETERS[name]:
             accepted = " or ".join(map(repr, _PARAMETERS[name])) or "none"
             raise ValueError(f"metric_params has {key!r}, but the {name} metric takes {accepted}.")
-    if name == "cosine":
+    if name in DENSE_METRICS and sparse.issparse(points):
+        raise TypeError(
+            f"X is sparse, but the {name} metric needs dense points. Convert it with .toarray(), or choose "
+            "another metric."
+        )
+    if name in ANGULAR_METRICS:
         return Metric(name, 2.0)
+    if name == "haversine":
+        if not isinstance(degrees := parameters.get("degrees", False), bool | np.bool_):
+            raise ValueError(f"metric_params['degrees'] must be True or False, not {degrees!r}.")
+        return Metric(name, 2.0, degrees=bool(degrees))
     if name == "mahalanobis":
         origin = np.median(points, axis=0)
         # One thread, so that the rounding does not depend on how many there are.
         with one_blas_thread():
             whitening = fit_whitening(points - origin, parameters)
         return Metric(name, 2.0, origin=origin, whitening=np.ascontiguousarray(whitening))
-    if name == "tanimoto":
+    if name in ("tanimoto", "hamming"):
         return Metric(name, np.nan)
     if name == "tangent":
         return Metric(name, np.nan, _unit(points), tangents=choose_tangents(points.shape[1], parameters))
@@ -98,26 +124,65 @@ def _unit(points: np.ndarray) -> float:
     return float(np.ldexp(1.0, np.frexp(magnitude / (1e100 if magnitude > 1 else 1))[1]))
 
 
-def _magnitude(points: np.ndarray) -> float:
-    return float(max(points.max(initial=0), -points.min(initial=0)))
+def _magnitude(points: Any) -> float:
+    values = points.data if sparse.issparse(points) else points
+    return float(max(values.max(initial=0), -values.min(initial=0)))
 
 
-def check_rows(points: np.ndarray, metric: str, name: str, first_row: int = 0) -> None:
+def check_rows(points: Any, metric: str, name: str, first_row: int = 0, degrees: bool = True) -> None:
     """Refuse a row that the metric cannot measure, whatever the other rows are."""
-    if metric == "cosine" and not (has_direction := points.any(axis=1)).all():
-        raise ValueError(
-            f"Row {first_row + np.argmin(has_direction)} of {name} is all zeros, so it has no direction for "
-            "the cosine metric. Remove it or choose another metric."
-        )
-    if metric == "tanimoto" and points.min(initial=0) < 0:
-        row, column = divmod(int(np.argmax(points < 0)), points.shape[1])
+    is_sparse = sparse.issparse(points)
+    if metric == "cosine":
+        has_direction = (points.count_nonzero(axis=1) > 0) if is_sparse else points.any(axis=1)
+        if not has_direction.all():
+            raise ValueError(
+                f"Row {first_row + np.argmin(has_direction)} of {name} is all zeros, so it has no direction "
+                "for the cosine metric. Remove it or choose another metric."
+            )
+    if metric == "correlation" and points.shape[0]:
+        lowest, highest = row_extremes(points) if is_sparse else (points.min(axis=1), points.max(axis=1))
+        if (is_constant := lowest == highest).any():
+            raise ValueError(
+                f"Row {first_row + np.argmax(is_constant)} of {name} is constant, so it has no correlation "
+                "with any other. Remove it or choose another metric."
+            )
+    if metric == "tanimoto" and (values := points.data if is_sparse else points).min(initial=0) < 0:
+        row, column = first_position(points, values < 0)
         raise ValueError(
             f"{name} contains {points[row, column]:g} in row {first_row + row}, column {column}, but the "
             "tanimoto metric takes no negative values. Give sets as 0 and 1, or choose another metric."
         )
+    if metric == "haversine" and not is_sparse:
+        _check_places(points, name, first_row, degrees)
 
 
-def _unit_vectors(points: np.ndarray, name: str, first_row: int) -> np.ndarray:
-    check_rows(points, "cosine", name, first_row)
+def _check_places(points: np.ndarray, name: str, first_row: int, degrees: bool) -> None:
+    if points.shape[1] != 2:
+        raise ValueError(
+            f"The haversine metric takes two columns, latitude and longitude, but {name} has "
+            f"{points.shape[1]}. Select those two."
+        )
+    limits = np.array([1, 4]) * (90 if degrees else np.pi / 2) * _ANGLE_ROUNDING
+    if (is_beyond := np.abs(points) > limits).any():
+        row, column = first_position(points, is_beyond)
+        limit = ("90", "360")[column] if degrees else ("π/2", "2π")[column]
+        remedy = "" if degrees else " For degrees, pass metric_params={'degrees': True}."
+        raise ValueError(
+            f"Row {first_row + row} of {name} has the {('latitude', 'longitude')[column]} "
+            f"{points[row, column]:g}, beyond ±{limit}. The haversine metric takes the latitude first and "
+            f"then the longitude, in {'degrees' if degrees else 'radians'}.{remedy}"
+        )
+
+
+def _on_sphere(radians: np.ndarray) -> np.ndarray:
+    (cos_latitude, cos_longitude), (sin_latitude, sin_longitude) = np.cos(radians).T, np.sin(radians).T
+    return np.column_stack([cos_latitude * cos_longitude, cos_latitude * sin_longitude, sin_latitude])
+
+
+def _unit_vectors(points: np.ndarray, centered: bool) -> np.ndarray:
+    if centered:
+        # By a power of two, which keeps small differences between large values.
+        points = np.ldexp(points, -np.frexp(np.abs(points).max(axis=1, keepdims=True))[1])
+        points -= points.mean(axis=1, keepdims=True)
     points = points / np.abs(points).max(axis=1, keepdims=True)
     return points / np.linalg.norm(points, axis=1, keepdims=True)

@@ -14,11 +14,11 @@ from sdpca.cores import count_cores
 from sdpca.neighbors.compilation import compiled_methods, kernel
 from sdpca.neighbors.metrics import Metric
 from sdpca.neighbors.options import SearchOptions
+from sdpca.neighbors.overlaps import Amounts, Sets, Symbols, are_sets
 from sdpca.neighbors.planes import Planes
 from sdpca.neighbors.ranking import insert_in_heap, precedes, sort_rows
 from sdpca.neighbors.rules import NO_INDEX
 from sdpca.neighbors.searcher import Queries
-from sdpca.neighbors.tanimoto import Amounts, Sets, are_sets
 from sdpca.neighbors.threads import run_blas_tasks
 from sdpca_solvers.linalg.threads import one_blas_thread
 
@@ -39,9 +39,9 @@ class Rows(Protocol):
 
 @dataclass(eq=False)
 class Scanner(SearchOptions):
-    """Exact search by Tanimoto or tangent distance, with the methods of `Searcher`."""
+    """Exact search by Tanimoto, Hamming or tangent distance, with the methods of `Searcher`."""
 
-    points: np.ndarray
+    points: Any
     metric: Metric
     _are_sets: bool = field(init=False, repr=False)
     _prepared: dict[bool, Rows] = field(default_factory=dict, init=False, repr=False)
@@ -53,7 +53,7 @@ class Scanner(SearchOptions):
                 f'algorithm="{self.algorithm}" prunes with boxes and balls, which do not bound the '
                 f'{self.metric.name} distance. Use "auto".'
             )
-        self._are_sets = self.metric.name == "tanimoto" and are_sets(self.points)
+        self._are_sets = self.metric.tangents is None and are_sets(self.points)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_prepared": {}}
@@ -138,7 +138,10 @@ class Scanner(SearchOptions):
     def _prepare(self, points: np.ndarray, as_sets: bool) -> Rows:
         if self.metric.tangents is not None:
             return Planes.through(points, self.metric.tangents)
-        return Sets.of(points) if as_sets else Amounts.of(points)
+        is_hamming = self.metric.name == "hamming"
+        if as_sets:
+            return Sets.of(points, is_hamming)
+        return Symbols(np.array(points)) if is_hamming else Amounts.of(points)
 
 
 def _part(rows: Any, part: slice) -> Rows:

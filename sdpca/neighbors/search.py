@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sdpca.neighbors.index import NeighborIndex
+from sdpca.neighbors.metrics import ANGULAR_METRICS
 from sdpca.neighbors.validation import as_radius
 
 
@@ -31,24 +32,30 @@ def nearest_neighbors(
 
     Parameters
     ----------
-    X : array-like of shape (n_points, n_features)
+    X : array-like or sparse matrix of shape (n_points, n_features)
+        A sparse matrix stays sparse, and gives the result of its dense copy. It takes every metric but
+        "mahalanobis", "tangent" and "haversine".
     n_neighbors : int
         Every query must have this many rows to choose from.
-    queries : array-like of shape (n_queries, n_features), optional
+    queries : array-like or sparse matrix of shape (n_queries, n_features), optional
         By default the rows of X, each leaving out itself but not its copies.
     metric : str
-        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "mahalanobis", "tanimoto" or "tangent".
-        The cosine distance is 1 − cos θ. The tanimoto distance is Σ|x − y| / Σmax(x, y), for sets as rows of
-        0 and 1 or for amounts. The tangent distance is between images, and discounts small shifts,
-        rotations, stretches and changes of thickness. It breaks the triangle inequality.
+        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation", "mahalanobis",
+        "haversine", "hamming", "tanimoto" or "tangent".
+        The cosine distance is 1 − cos θ, and the correlation distance 1 − r. The haversine distance is the
+        angle, in radians, between places given as (latitude, longitude). The hamming distance is the share of
+        the columns that differ. The tanimoto distance is Σ|x − y| / Σmax(x, y), for sets as rows of 0 and 1
+        or for amounts. The tangent distance is between images, and discounts small shifts, rotations,
+        stretches and changes of thickness. It breaks the triangle inequality.
     metric_params : dict, optional
         For minkowski, the exponent "p". For mahalanobis, the covariance "V" or its inverse "VI";
         without either, the covariance is estimated from X. For tangent, the images' "shape" (square by
-        default), the "smoothing" in pixels, and "tangents": names of transformations, or matrices.
+        default), the "smoothing" in pixels, and "tangents": names of transformations, or matrices. For
+        haversine, "degrees": True if the places are in degrees rather than radians.
     groups, query_groups : array-like, optional
         A label for each row of X and of `queries`. A query never matches a row with its own label.
     algorithm : {"auto", "naive", "single_tree", "dual_tree", "blocked"}
-        The two trees do not take the tanimoto and tangent distances.
+        The two trees take neither sparse points nor the hamming, tanimoto and tangent distances.
     tree : {"kd", "ball"}
     split : {"midpoint", "median"}
     n_jobs : int, optional
@@ -63,7 +70,7 @@ def nearest_neighbors(
         X, metric, metric_params, algorithm=algorithm, tree=tree, split=split, n_jobs=n_jobs
     )
     lengths, indices = index.nearest(n_neighbors, queries, groups, query_groups)
-    return cosine_distances(lengths) if metric == "cosine" else lengths, indices
+    return cosine_distances(lengths) if metric in ANGULAR_METRICS else lengths, indices
 
 
 def radius_neighbors(
@@ -93,9 +100,9 @@ def radius_neighbors(
     index = NeighborIndex(
         X, metric, metric_params, algorithm=algorithm, tree=tree, split=split, n_jobs=n_jobs
     )
-    reach = _longest_chord(radius) if metric == "cosine" else radius
+    reach = _longest_chord(radius) if metric in ANGULAR_METRICS else radius
     lengths, indices, offsets = index.within(reach, queries, groups, query_groups)
-    distances = cosine_distances(lengths) if metric == "cosine" else lengths
+    distances = cosine_distances(lengths) if metric in ANGULAR_METRICS else lengths
     rows = [slice(start, stop) for start, stop in pairwise(offsets.tolist())]
     return [distances[row] for row in rows], [indices[row] for row in rows]
 

@@ -27,7 +27,7 @@ _MANY_FEATURES, _QUERIES_WORTH_A_PROBE = 256, 500
 class Queries(NamedTuple):
     """What to search for. A query never matches a point with its own group number."""
 
-    points: np.ndarray
+    points: Any  # an array, or `SparsePoints` if the references are
     groups: np.ndarray
     reference_groups: np.ndarray
 
@@ -47,7 +47,8 @@ class Searcher(SearchOptions):
             raise ValueError("Trees need a Minkowski distance. Use make_searcher, which takes any metric.")
         if self.algorithm == "blocked" and self.p != 2:
             raise ValueError(
-                'algorithm="blocked" needs the euclidean, cosine or mahalanobis metric. Use "auto".'
+                'algorithm="blocked" needs the euclidean, cosine, correlation, haversine or mahalanobis '
+                'metric. Use "auto".'
             )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -147,3 +148,30 @@ class Searcher(SearchOptions):
         step = 256
         tasks = [offsets[row : row + step + 1] for row in range(0, len(offsets) - 1, step)]
         run_tasks(lambda part: sort_rows(distances, indices, part), tasks, count_cores(self.n_jobs))
+
+
+class SphereSearcher(Searcher):
+    """Among unit vectors, by the arcs between them. Trees search the chords, which rank alike."""
+
+    def nearest(
+        self, queries: Queries, k: int, limits: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        chords, indices = super().nearest(queries, k, None if limits is None else _chords_beyond(limits))
+        return np.where(np.isinf(chords), np.inf, arcs_of(chords)), indices
+
+    def within(self, queries: Queries, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        chords, indices, offsets = super().within(queries, float(_chords_beyond(radius)))
+        is_within = (arcs := arcs_of(chords)) <= radius
+        return arcs[is_within], indices[is_within], np.append(0, np.cumsum(is_within))[offsets]
+
+    def lengths(self, pairs: np.ndarray) -> np.ndarray:
+        return arcs_of(super().lengths(pairs))
+
+
+def arcs_of(chords: np.ndarray) -> np.ndarray:
+    return 2 * np.arcsin(np.minimum(chords / 2, 1))
+
+
+def _chords_beyond(arcs: np.ndarray | float) -> np.ndarray:
+    """Longer than these arcs' chords, by more than rounding."""
+    return 2 * np.sin(np.minimum(arcs, np.pi) / 2) * (1 + 1e-12)

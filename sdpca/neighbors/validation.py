@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from sdpca.validation import unmasked
 from sdpca_solvers.options import check_count
@@ -26,13 +27,43 @@ def as_matrix(values: ArrayLike, name: str, first_row: int = 0) -> np.ndarray:
         matrix = np.asarray(matrix, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    _check_shape(matrix, name)
+    return _finite(matrix, name, first_row)
+
+
+def as_sparse(values: Any, name: str) -> sparse.csr_array:
+    """Finite float64 rows with sorted, distinct columns and no stored zeros. It may be the caller's own."""
+    _check_shape(values, name)
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {values.dtype}.")
+    # Repeated entries are summed in the type that was given, as in the dense copy.
+    matrix = sparse.csr_array(values)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return _finite(matrix.astype(np.float64, copy=False), name, 0)
+
+
+def first_position(matrix: Any, is_marked: np.ndarray) -> tuple[int, int]:
+    """The row and column of the first mark. Those of a CSR matrix go with its stored values."""
+    place = int(np.argmax(is_marked))
+    if sparse.issparse(matrix):
+        return int(np.searchsorted(matrix.indptr, place, "right")) - 1, int(matrix.indices[place])
+    return divmod(place, matrix.shape[1])
+
+
+def _check_shape(matrix: Any, name: str) -> None:
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise ValueError(
             f"{name} must be 2-D, with a row for each point and at least one column, not {matrix.shape}."
         )
-    finite = np.isfinite(matrix)
+
+
+def _finite(matrix: Any, name: str, first_row: int) -> Any:
+    finite = np.isfinite(matrix.data if sparse.issparse(matrix) else matrix)
     if not finite.all():
-        row, column = divmod(int(np.argmin(finite)), matrix.shape[1])
+        row, column = first_position(matrix, ~finite)
         value = "NaN" if np.isnan(matrix[row, column]) else matrix[row, column]
         raise ValueError(
             f"{name} contains {value} in row {first_row + row}, column {column}. Remove or fill it first."
@@ -47,8 +78,25 @@ def as_points(X: ArrayLike) -> np.ndarray:
     return points
 
 
-def as_queries(queries: ArrayLike, n_features: int) -> np.ndarray:
-    points = as_matrix(queries, "queries")
+def as_features(X: Any) -> Any:
+    """`as_points`, but a sparse matrix stays sparse."""
+    if not sparse.issparse(X):
+        return as_points(X)
+    if X.shape[0] == 0:
+        raise ValueError("X has no rows.")
+    return as_sparse(X, "X")
+
+
+def in_form(rows: Any, is_sparse: bool, name: str) -> Any:
+    """New rows, checked, and sparse or dense as those are that they will be measured against."""
+    if sparse.issparse(rows):
+        return as_sparse(rows, name) if is_sparse else as_sparse(rows, name).toarray()
+    return sparse.csr_array(as_matrix(rows, name)) if is_sparse else as_matrix(rows, name)
+
+
+def as_queries(queries: Any, n_features: int, is_sparse: bool | None = None) -> Any:
+    """With `is_sparse`, which describes X, the queries may come in either form."""
+    points = as_matrix(queries, "queries") if is_sparse is None else in_form(queries, is_sparse, "queries")
     if points.shape[1] != n_features:
         raise ValueError(f"queries has {points.shape[1]} columns, but X has {n_features}.")
     return points

@@ -101,7 +101,7 @@ class Fields:
     def _check_shape(self, name: str, shape: tuple[int, ...], extents: tuple[Extent, ...]) -> None:
         fits = len(shape) == len(extents) and all(
             size == (extent if isinstance(extent, int) else self.sizes.setdefault(extent, size))
-            and (size > 0 or extent == "edges")
+            and (size > 0 or extent in ("edges", "nonzeros"))
             for size, extent in zip(shape, extents, strict=True)
         )
         if not fits:

@@ -8,6 +8,7 @@ from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
@@ -16,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative
 from sdpca.cores import limited_cores
 from sdpca.graph import Graph
 from sdpca.graph.edges import label_components
-from sdpca.neighbors.metrics import check_rows
+from sdpca.neighbors.metrics import DENSE_METRICS, check_rows
+from sdpca.neighbors.validation import as_sparse, in_form
 from sdpca.rollback import unchanged_on_failure
 from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding import stages
@@ -41,6 +43,13 @@ def _has_coordinates(model: "MVU") -> bool:
     if model.metric == "precomputed":
         raise AttributeError("partial_fit needs coordinates. With precomputed distances, use fit.")
     return True
+
+
+def _stacked(held: Any, added: Any) -> Any:
+    """A stream stays sparse or dense, as it began."""
+    if sparse.issparse(held):
+        return sparse.vstack([held, in_form(added, True, "X")], format="csr")
+    return np.concatenate([held, in_form(added, False, "X")])
 
 
 class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, BaseEstimator):
@@ -163,7 +172,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
         return self._search["n_neighbors"] if hasattr(self, "n_features_in_") else None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Unfold the rows of X. With ``metric="precomputed"``, X is a square matrix of distances.
+        """Unfold the rows of X, dense or sparse. With ``metric="precomputed"``, X holds their distances.
 
         X may also be a `Graph`. The options of the neighbour search then go unused, and the model cannot
         place new points.
@@ -197,17 +206,17 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
                     "The model was fitted to distances, so it holds no points to add to. Use fit."
                 )
             X = self._validate(X, reset=is_first)
-            check_rows(X, self.metric, "X")
-            points = X if is_first else np.concatenate([self._points, X])
+            check_rows(X, self.metric, "X", degrees=bool((self.metric_params or {}).get("degrees")))
+            points = X if is_first else _stacked(self._points, X)
             points = points[-int(self.window) :] if self.window else points
             parameters = vars(self) | {"warm_start": None, "checkpoint": None}
             n_before = 0 if is_first else self.n_samples_seen_
-            n_seen = n_before + len(X)
+            n_seen = n_before + X.shape[0]
             is_due = n_seen.bit_length() > n_before.bit_length()
             trials = self.neighbor_sweep_ if stages.is_automatic(parameters) and not is_due else ()
             if trials:
                 parameters["n_neighbors"] = self.n_neighbors_
-            self._fit(points, parameters, n_kept=max(len(points) - len(X), 0))
+            self._fit(points, parameters, n_kept=max(points.shape[0] - X.shape[0], 0))
             self.n_samples_seen_ = n_seen
             self.neighbor_sweep_: tuple[NeighborTrial, ...] = trials or self.neighbor_sweep_
             self._warn_of_faults()
@@ -249,7 +258,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
     def _earlier(self, n_kept: int, added: np.ndarray) -> stages.Earlier:
         places = self.embedding_[-n_kept:]
         # A picture of the lesser part of the points is no guide to the rest.
-        goes_on = self.refine is not None and self.refine == self.refinement_ and n_kept >= len(added)
+        goes_on = self.refine is not None and self.refine == self.refinement_ and n_kept >= added.shape[0]
         return stages.Earlier(places, np.concatenate([places, self._place(added)]) if goes_on else None)
 
     def _store(
@@ -312,7 +321,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
 
     def _validate(self, X: Any, reset: bool) -> Any:
         is_precomputed = self.metric == "precomputed"
-        X = validate_data(self, X, reset=reset, dtype=np.float64, accept_sparse=is_precomputed and "csr")
+        if sparse.issparse(X) and not is_precomputed:
+            X = as_sparse(X, "X")
+        X = validate_data(self, X, reset=reset, dtype=np.float64, accept_sparse="csr")
         if is_precomputed:
             X = without_rounding_below_zero(X)
             check_non_negative(X, f"{type(self).__name__} with precomputed distances")
@@ -351,7 +362,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         is_precomputed = self.metric == "precomputed"
-        tags.input_tags.pairwise = tags.input_tags.positive_only = tags.input_tags.sparse = is_precomputed
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.sparse = self.metric not in DENSE_METRICS
         return tags
 
 

@@ -5,7 +5,8 @@ combination of their places. This is an approximation: the result is not checked
 If the graph has several components, only that of the nearest training point counts.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from sdpca.graph.point_space import find_first_copies
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import Metric, fit_metric
 from sdpca.neighbors.searcher import Queries
+from sdpca.neighbors.sparse_scanning import SparseScanner
+from sdpca.neighbors.validation import as_features, in_form
 from sdpca_solvers import Solution
 
 # Each weight is penalised by this share of its neighbour's squared distance. That settles the weights where
@@ -36,7 +39,7 @@ class TrainingRows:
 
     def search(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The points as the metric maps them, their distances to the nearest rows, and which those are."""
-        points = self.metric.map(np.ascontiguousarray(points), "X")
+        points = self.metric.map(in_form(points, isinstance(self.searcher, SparseScanner), "X"), "X")
         queries = Queries(points, np.ones(len(points), np.int64), np.zeros(len(self.points), np.int64))
         return points, *self.searcher.nearest(queries, self.n_neighbors)
 
@@ -54,7 +57,7 @@ class PointPlacer:
         metric_params: Mapping[str, Any] | None,
         n_jobs: int | None,
     ) -> None:
-        points = np.ascontiguousarray(points)
+        points = as_features(points)
         fitted = fit_metric(points, metric, metric_params)
         # Distinct images at tangent distance 0 are merged, but do not lie equally far from a third.
         groups = solution.merged if fitted.tangents is None else find_first_copies(points)
@@ -70,22 +73,37 @@ class PointPlacer:
         distances, neighbors = (np.where(is_own, each, each[:, :1]) for each in (distances, neighbors))
         k = neighbors.shape[1]
         placed = np.empty((len(points), embedding.shape[1]))
-        for rows in batches(len(points), k * max(k, points.shape[1])):
-            if self._training.metric.is_minkowski:
-                offsets = self._training.points[neighbors[rows]] - points[rows, None]
-                grams = offsets @ offsets.mT
-            else:
-                grams = self._grams_from_distances(distances[rows], neighbors[rows])
+        for rows in batches(
+            len(points), k * (max(k, points.shape[1]) if isinstance(points, np.ndarray) else k)
+        ):
+            grams = self._grams(points[rows], distances[rows], neighbors[rows])
             placed[rows] = combine(grams, embedding[self._anchors[neighbors[rows]]], has_gaps)
         return placed
 
-    def _grams_from_distances(self, distances: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    def _grams(self, points: Any, distances: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+        """The inner products of each point's offsets to its neighbours."""
+        searcher = self._training.searcher
+        if not self._training.metric.is_minkowski:
+            return self._grams_from_distances(distances, neighbors, searcher.lengths)
+        if not isinstance(searcher, SparseScanner):
+            offsets = searcher.points[neighbors] - points[:, None]
+            return offsets @ offsets.mT
+        pairs = np.column_stack([np.arange(neighbors.size) // neighbors.shape[1], neighbors.ravel()])
+        lengths = searcher.euclidean_lengths(points, pairs).reshape(neighbors.shape)
+        return self._grams_from_distances(
+            lengths, neighbors, partial(searcher.euclidean_lengths, searcher.points)
+        )
+
+    @staticmethod
+    def _grams_from_distances(
+        distances: np.ndarray, neighbors: np.ndarray, measure: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """The inner products of offsets that have these lengths, and nearly the angles of the metric."""
         first, second = np.triu_indices(neighbors.shape[1], 1)
         pairs = np.column_stack([neighbors[:, first].ravel(), neighbors[:, second].ravel()])
         products = distances[:, :, None] * distances[:, None, :]
         between = np.zeros(products.shape)
-        between[:, first, second] = self._training.searcher.lengths(pairs).reshape(len(neighbors), -1)
+        between[:, first, second] = measure(pairs).reshape(len(neighbors), -1)
         squares = distances[:, :, None] ** 2 + distances[:, None, :] ** 2 - (between + between.mT) ** 2
         cosines = np.divide(squares, 2 * products, out=np.zeros_like(squares), where=products > 0).clip(-1, 1)
         # The distances need not fit in any Euclidean space. Mending the angles alone keeps the lengths, so a

@@ -115,7 +115,7 @@ def connect(parameters: Parameters, X: Any, earlier: NeighborLists | None = None
     is_bridged = parameters["disconnected"] == "bridge"
     metric = search["metric"], search["metric_params"], search["n_jobs"]
     space = StreamSpace(X, earlier, *metric) if search["metric"] in METRICS else make_space(X, *metric)
-    distances = None if is_bridged or sparse.issparse(X) else distances_in(space)
+    distances = None if is_bridged or _lists_distances(parameters, X) else distances_in(space)
     searched: Space = space
     found = None
     if is_automatic(parameters):
@@ -199,9 +199,14 @@ def draw(
 
 def _input_ruler(parameters: Parameters, X: Any) -> Ruler | None:
     """For ``refine="neighbors"``, if the input holds more distances than its edges."""
-    if parameters["refine"] != "neighbors" or isinstance(X, Graph) or sparse.issparse(X):
+    if parameters["refine"] != "neighbors" or isinstance(X, Graph) or _lists_distances(parameters, X):
         return None
     return make_ruler(X, parameters["metric"], parameters["metric_params"])
+
+
+def _lists_distances(parameters: Parameters, X: Any) -> bool:
+    """Whether X holds only some of the distances."""
+    return sparse.issparse(X) and parameters["metric"] == "precomputed"
 
 
 def is_robust(parameters: Parameters) -> bool:

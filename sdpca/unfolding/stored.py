@@ -4,8 +4,9 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 import numpy as np
+from scipy import sparse
 
-from sdpca.neighbors.metrics import METRICS, fit_metric
+from sdpca.neighbors.metrics import DENSE_METRICS, METRICS, fit_metric
 from sdpca.stored.fields import LARGEST_COORDINATE, SMALLEST, Fields
 from sdpca.stored.layout import Layout, Stored, checked, optional
 from sdpca.unfolding.refining.pictures import Refinement
@@ -61,10 +62,38 @@ def _read_member(fields: Fields, name: str) -> np.ndarray:
     return fields.indices(name, "entries", below=fields.sizes["n_members"])
 
 
+def _write_points(points: Any) -> Any:
+    if not sparse.issparse(points):
+        return points
+    return {"starts": points.indptr, "columns": points.indices, "values": points.data}
+
+
+def _read_points(fields: Fields, name: str) -> Any:
+    """An array, or the three of a CSR matrix."""
+    if not isinstance(fields.value(name, np.ndarray, dict), dict):
+        return _POINTS(fields, name)
+    if "features" not in fields.sizes:
+        raise fields.fault("n_features", "is null")
+    parts, shape = fields.group(name), (fields.sizes["rows"], fields.sizes["features"])
+    values = parts.numbers("values", "nonzeros")
+    starts = parts.indices("starts", shape[0] + 1, below=len(values) + 1)
+    if starts[0] != 0 or starts[-1] != len(values) or np.diff(starts).min() < 0:
+        raise parts.fault("starts", "does not divide the values into rows")
+    columns = parts.indices("columns", "nonzeros", below=shape[1])
+    index_type = sparse.get_index_dtype(maxval=max(len(values), *shape))
+    points = sparse.csr_array((values, columns.astype(index_type), starts.astype(index_type)), shape=shape)
+    if not (points.has_canonical_format and values.all()):
+        raise parts.fault("columns", "is out of order, repeats a column or holds a zero")
+    return points
+
+
 def _check_search(model: Any, fields: Fields) -> None:
     if model._points is not None:
         # The search is built on first use, which is too late to blame the file.
-        fit_metric(model._points, fields.choice("metric", METRICS), model._search["metric_params"])
+        metric = fields.choice("metric", METRICS)
+        if sparse.issparse(model._points) and metric in DENSE_METRICS:
+            raise fields.fault("metric", "needs dense points")
+        fit_metric(model._points, metric, model._search["metric_params"])
     elif fields.sizes.get("features") not in (None, fields.sizes["rows"]):
         raise fields.fault("n_features", "is not the number of rows, as it is for distances")
 
@@ -98,7 +127,7 @@ MVU_LAYOUT = Layout(
         *_AXES,
         *_SEARCH,
         Stored("_search.n_jobs", default=lambda _: None),
-        Stored("_points", optional(_POINTS)),
+        Stored("_points", optional(_read_points), write=_write_points),
         Stored("_posed", default=posed_problem),
         Stored("n_samples_seen_", Fields.count, default=lambda model: len(model.embedding_)),
         Stored("removed_shortcuts_", _read_shortcuts, write=lambda edges: list(map(asdict, edges))),

@@ -16,6 +16,7 @@ from sdpca.graph.point_space import PointSpace
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import Metric
 from sdpca.neighbors.searcher import Queries
+from sdpca.neighbors.sparse_points import are_equal
 from sdpca_solvers import Solution
 
 # Past this share of changed points, nearly every list of neighbours changes too.
@@ -30,7 +31,7 @@ class NeighborLists(NamedTuple):
     """Of the distinct points, as the metric maps them."""
 
     rows: np.ndarray
-    points: np.ndarray
+    points: Any
     metric: Metric
     neighbors: np.ndarray
     radii: np.ndarray  # the distance to the last neighbour
@@ -85,14 +86,14 @@ class StreamSpace(PointSpace):
             or earlier.neighbors.shape[1] != lists.neighbors.shape[1]
             or not earlier.metric.measures_like(lists.metric)
             # A metric that is fitted to the points, or was changed, maps them anew.
-            or not np.array_equal(earlier.points[then], lists.points[now])
+            or not are_equal(earlier.points[then], lists.points[now])
         ):
             return
         renumbered = np.full(len(earlier.rows), -1)
         renumbered[then] = now
         neighbors, radii = renumbered[earlier.neighbors[then]], earlier.radii[then]
         holds = neighbors.min(axis=1) >= 0
-        if len(added := np.delete(lists.points, now, axis=0)):
+        if len(added := lists.points[np.delete(np.arange(len(lists.rows)), now)]):
             queries = Queries(lists.points[now], np.ones(len(now), np.int64), np.zeros(len(added), np.int64))
             searcher = make_searcher(added, lists.metric, n_jobs=self.searcher.n_jobs)
             holds &= np.isinf(searcher.nearest(queries, 1, radii * (1 + _ROUNDING))[0][:, 0])

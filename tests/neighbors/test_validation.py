@@ -41,7 +41,7 @@ def spoiled(value):
         ({"groups": pd.array(["a", "b", None, "c", "d", "e"], dtype="string")}, "missing label .* row 2"),
         ({"query_groups": range(6)}, "needs queries"),
         ({"queries": X, "groups": range(6)}, "both groups and query_groups"),
-        ({"metric": "hamming"}, "metric must be one of"),
+        ({"metric": "canberra"}, "metric must be one of"),
         ({"metric_params": {"p": 3}}, "euclidean metric takes none"),
         ({"metric": "minkowski", "metric_params": {"p": 0.5}}, "at least 1"),
         ({"metric": "minkowski", "metric_params": {"p": np.nan}}, "at least 1"),
@@ -67,9 +67,9 @@ def test_a_bad_radius_is_named(radius):
         radius_neighbors(X, radius)
 
 
-def test_sparse_points_are_refused_with_a_remedy():
+def test_sparse_points_are_refused_with_a_remedy_where_they_must_be_dense():
     with pytest.raises(TypeError, match="toarray"):
-        nearest_neighbors(sparse.csr_array(X), 1)
+        nearest_neighbors(sparse.csr_array(X), 1, metric="mahalanobis")
 
 
 def test_tables_and_mixed_labels_are_accepted():

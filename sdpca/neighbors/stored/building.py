@@ -10,7 +10,7 @@ import numpy as np
 
 from sdpca.io.storage.array_file import ArrayFile, Section, scratch_beside
 from sdpca.io.storage.paged import BODY_START, write_paged
-from sdpca.neighbors.metrics import SCANNED_METRICS, Metric, fit_metric
+from sdpca.neighbors.metrics import ANGULAR_METRICS, SCANNED_METRICS, Metric, fit_metric
 from sdpca.neighbors.stored.layout import (
     INDEX,
     POINT_TYPES,
@@ -42,6 +42,11 @@ def plan_layout(source: Source, metric: str, parameters: Mapping[str, Any] | Non
     """Also refuses whatever can be refused without reading the points."""
     if metric == "mahalanobis":
         raise ValueError('A stored tree has no mahalanobis metric. Whiten the points and use "euclidean".')
+    if metric == "haversine":
+        raise ValueError(
+            'A stored tree has no haversine metric. Store unit vectors and use "euclidean", which finds the '
+            "same neighbours, or use nearest_neighbors, in memory."
+        )
     if metric in SCANNED_METRICS:
         raise ValueError(
             f"A stored tree cannot bound the {metric} distance. Use nearest_neighbors, in memory."
@@ -50,7 +55,7 @@ def plan_layout(source: Source, metric: str, parameters: Mapping[str, Any] | Non
     fit_metric(np.ones((1, 1)), metric, parameters)
     if source.n_rows == 0:
         raise ValueError(f"{source.name} has no rows.")
-    is_single = np.can_cast(source.reader.dtype, np.float32) and metric != "cosine"
+    is_single = np.can_cast(source.reader.dtype, np.float32) and metric not in ANGULAR_METRICS
     return Layout(source.n_rows, source.n_features, POINT_TYPES["float32" if is_single else "float64"])
 
 

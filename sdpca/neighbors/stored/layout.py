@@ -15,7 +15,7 @@ from sdpca.neighbors.metrics import METRICS, SCANNED_METRICS, Metric
 from sdpca.neighbors.trees import LEAF_SIZE, Tree
 
 TREE_FORMAT = Format("tree", 1)
-STORED_METRICS = tuple(name for name in METRICS if name not in ("mahalanobis", *SCANNED_METRICS))
+STORED_METRICS = tuple(name for name in METRICS if name not in ("mahalanobis", "haversine", *SCANNED_METRICS))
 INDEX = np.dtype("<i8")
 REAL = np.dtype("<f8")
 POINT_TYPES: dict[str, np.dtype] = {"float32": np.dtype("<f4"), "float64": REAL}

@@ -6,6 +6,7 @@ import numpy as np
 
 from sdpca.io.writing import neighbor_record
 from sdpca.neighbors.blocked import BLOCK_SIZE
+from sdpca.neighbors.metrics import ANGULAR_METRICS
 from sdpca.neighbors.search import cosine_distances
 from sdpca.neighbors.stored.batch import NO_ROW, Batch
 from sdpca.neighbors.stored.layout import Layout
@@ -70,7 +71,7 @@ def search(
 def _records(tree: TreeFile, lengths: np.ndarray, indices: np.ndarray) -> np.ndarray:
     records = np.empty(len(lengths), neighbor_record(lengths.shape[1]))
     records["indices"] = indices
-    records["distances"] = cosine_distances(lengths) if tree.metric.name == "cosine" else lengths
+    records["distances"] = cosine_distances(lengths) if tree.metric.name in ANGULAR_METRICS else lengths
     records["distances"] *= tree.metric.unit
     return records
 

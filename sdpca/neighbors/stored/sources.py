@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sdpca.io.arrays.row_readers import RowReader, array_rows, npy_rows
-from sdpca.neighbors.metrics import Metric
+from sdpca.neighbors.metrics import ANGULAR_METRICS, Metric
 from sdpca.neighbors.validation import as_matrix
 
 PathLike = str | os.PathLike[str]
@@ -54,7 +54,7 @@ class Source(NamedTuple):
 
     def survey(self, start: int, stop: int, metric_name: str) -> np.ndarray:
         """Rows checked, and mapped as far as they can be before the metric has been fitted."""
-        if metric_name == "cosine":
+        if metric_name in ANGULAR_METRICS:
             return self.read_mapped(start, stop, Metric(metric_name, 2.0))
         return self.read(start, stop)
 

@@ -67,7 +67,7 @@ class StoredTree:
         ----------
         X : array-like, memory map or path of a .npy file, of shape (n_points, n_features)
         path : path
-        metric : {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine"}
+        metric : {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation"}
         metric_params : dict, optional
             For minkowski, the exponent "p".
         memory_limit, n_jobs, callback

@@ -9,6 +9,7 @@ import numpy as np
 from sdpca.graph.bridging import bridge_components
 from sdpca.graph.point_space import PointSpace
 from sdpca.graph.strangers import find_arbitrary
+from sdpca.neighbors.metrics import ANGULAR_METRICS
 from sdpca.neighbors.searcher import Queries
 from sdpca_solvers.compiling import njit
 
@@ -70,7 +71,7 @@ def neighbor_adjacency(
         batch = order[first : first + size]
         distances, nearest = space.searcher.nearest(Queries(space.points[batch], batch, numbers), k)
         table[first : first + size], radii[first : first + size] = node_of[nearest], distances[:, -1]
-    if space.metric.name == "cosine" and k and find_arbitrary(space, order[table[node_of]]).any():
+    if space.metric.name in ANGULAR_METRICS and k and find_arbitrary(space, order[table[node_of]]).any():
         warn(
             "Some rows share nothing with most others, and are tied to arbitrary ones, which may fold the "
             "data. Remove them, lower n_neighbors, or use MVU, which leaves such edges out.",

@@ -10,6 +10,7 @@ from sdpca.graph.merging import LENGTH_RANGE
 from sdpca.graph.point_space import PointSpace
 from sdpca.neighbors.distances import measure_pairs
 from sdpca.neighbors.metrics import SCANNED_METRICS, Metric
+from sdpca.neighbors.searcher import arcs_of
 from sdpca.neighbors.trees import build_tree
 from sdpca.unfolding.pieces.adjacency import Adjacency, neighbor_adjacency
 
@@ -64,7 +65,7 @@ class Cloud:
     def lengths(self, pairs: np.ndarray) -> np.ndarray:
         lengths = np.empty(len(pairs))
         measure_pairs(self.points, np.ascontiguousarray(pairs, dtype=np.int64), self.metric.p, lengths)
-        return lengths / self.spacing
+        return (arcs_of(lengths) if self.metric.name == "haversine" else lengths) / self.spacing
 
     def first_rows(self) -> np.ndarray:
         """The first row of X at each node."""

@@ -33,7 +33,7 @@ class DomainDecomposition(PiecewiseEmbedding):
     n_components : int or "auto"
         "auto" keeps the fewest axes that hold 99% of the variance.
     n_neighbors, metric, metric_params
-        As for `neighbor_graph`, but "precomputed", "tanimoto" and "tangent" are refused.
+        As for `neighbor_graph`, but "precomputed", "hamming", "tanimoto" and "tangent" are refused.
     embedder : estimator, optional
         Anything with ``fit_transform``, such as `KernelPCA`. A clone embeds each domain's distinct rows. By
         default domains are unfolded by MVU, and the result stretches no edge of the neighbour graph.

@@ -27,7 +27,7 @@ class SubtreeEnsemble(PiecewiseEmbedding):
     n_components : int or "auto"
         "auto" keeps the fewest axes that hold 99% of the variance.
     n_neighbors, metric, metric_params
-        As for `neighbor_graph`, but "precomputed", "tanimoto" and "tangent" are refused.
+        As for `neighbor_graph`, but "precomputed", "hamming", "tanimoto" and "tangent" are refused.
     n_trees : int
     member_size : int
         The most points in a subtree. A member also has their neighbours, and any fragments that join it.
