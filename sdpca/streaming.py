@@ -13,7 +13,7 @@ from scipy import sparse
 from sdpca.kernels.hebbian import HebbianPCA, draw_centers
 from sdpca.kernels.validation import as_generator
 from sdpca.neighbors.metrics import check_rows
-from sdpca.neighbors.validation import as_count, as_matrix
+from sdpca.neighbors.validation import as_count, as_matrix, as_sparse
 from sdpca.unfolding.estimator import MVU
 from sdpca.unfolding.options import check_callback
 from sdpca_solvers.options import under_either_name
@@ -88,7 +88,7 @@ def fit_stream(
         It is fitted in place, and one that is fitted already goes on from where it stands. A new Gaussian
         `HebbianPCA` draws its ``n_centers`` from all the rows, rather than from the first batch.
     X : array-like of shape (n_rows, n_features), or a list of them
-        The columns of data frames are matched by name.
+        The columns of data frames are matched by name. `MVU` also takes sparse matrices.
     batch_size : int, optional
         The rows of each update. By default each array of a list is a batch, and a single array is cut in ten.
     callback : callable, optional
@@ -150,7 +150,7 @@ def _stacked(X: Any) -> tuple[Any, list[int]]:
             if set(own) != set(columns):
                 raise ValueError(f"{name} has the columns {own}, but X[0] has {columns}. Give all the same.")
             part = part[columns]
-        parts.append(part.tocsr() if sparse.issparse(part) else as_matrix(part, name))
+        parts.append(as_sparse(part, name) if sparse.issparse(part) else as_matrix(part, name))
         if parts[-1].shape[0] == 0:
             raise ValueError(f"{name} has no rows.")
         if parts[-1].shape[1] != parts[0].shape[1]:

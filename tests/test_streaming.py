@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import sdpca
 from sdpca.datasets import swiss_roll
@@ -38,6 +39,12 @@ def test_hebbian_components_do_not_depend_on_how_the_rows_are_cut(seed):
     np.testing.assert_allclose(result.embedding, sdpca.HebbianPCA(**given).partial_fit(ROLL).transform(ROLL))
 
 
+def test_sparse_parts_reach_the_variance_of_the_line():
+    parts = [sparse.coo_array(LINE[:20]), sparse.csr_matrix(LINE[20:])]
+    result = sdpca.fit_stream(sdpca.MVU(1, n_neighbors=3), parts)
+    assert np.sum(result.embedding**2) == pytest.approx(30 * (30**2 - 1) / 12, rel=1e-3)
+
+
 def test_frames_are_matched_by_name():
     frame, model = pd.DataFrame(ROLL, columns=list("xyz")), sdpca.HebbianPCA()
     whole = sdpca.fit_stream(model, frame)
@@ -70,6 +77,7 @@ def test_ctrl_c_keeps_the_updates_so_far_if_there_are_any():
         (sdpca.MVU(metric="precomputed"), ROLL, {}, "needs coordinates"),
         (sdpca.MVU(metric="cosine"), [ROLL, 0 * ROLL], {}, "all zeros"),
         (sdpca.MVU(), [ROLL, np.nan * ROLL], {}, r"X\[1\] contains NaN"),
+        (sdpca.MVU(), [ROLL, sparse.csr_array(np.nan * ROLL)], {}, r"X\[1\] contains NaN"),
         (sdpca.MVU(), [ROLL, ROLL[:, :2]], {}, "has 2 columns"),
         (sdpca.MVU(), [ROLL, ROLL[:0]], {}, "no rows"),
         (sdpca.MVU(), ROLL, {"batch_size": 0}, "batch_size"),
