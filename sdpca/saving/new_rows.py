@@ -60,7 +60,7 @@ def transform(
             "transform takes the paths of a saved model and of a file of points. For a model or points in "
             "memory, call the model's own transform."
         )
-    options = ReadOptions(**as_options(ignore, header, transpose, array=array))
+    options = ReadOptions(**as_options(ignore, {"header": header, "transpose": transpose}, array=array))
     with warnings_at_caller():
         return place_rows(as_path(model), as_path(path), options).places
 
