@@ -63,7 +63,7 @@ def judge(
     """
     from sdpca.exchange.export import recorded_constraints
     from sdpca.io.faults import check_is_file
-    from sdpca.report.numbers import finite
+    from sdpca_solvers.display import finite
 
     if bool(answer) == bool(coordinates or gram or multipliers):
         raise ValueError("Give either --answer, or any of --coordinates, --gram and --multipliers.")

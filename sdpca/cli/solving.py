@@ -29,6 +29,7 @@ def solve(
     """Fit the model to X, and describe the outcome."""
     from sdpca.report.quality import Scores
     from sdpca.report.run import Run
+    from sdpca.streaming import was_interrupted
     from sdpca.unfolding.estimator import UnsolvedWarning
     from sdpca.unfolding.shortcuts import FoldWarning
 
@@ -46,14 +47,6 @@ def solve(
         monitor.show_stage("Measuring the picture")
         run = replace(run, scores=Scores.of_model(model, X))
     return replace(run, warnings=monitor.show_warnings(), input_notes=monitor.input_notes)
-
-
-def was_interrupted(model: Any) -> bool:
-    """Whether Ctrl-C ended the solve of an `MVU`, or its refinement."""
-    if not hasattr(model, "solution_"):
-        return False
-    status = model.solution_.status
-    return status == "cancelled" or (model.refinement_ != model.refine and status != "time_limit")
 
 
 def decomposed(

@@ -210,7 +210,7 @@ def _read_all(source: Input, paths: Sequence[Path], monitor: Monitor) -> tuple["
 
 
 def _summarize(update: "StreamUpdate", n_gave_way: int | None) -> dict[str, Any]:
-    from sdpca.report.numbers import finite
+    from sdpca_solvers.display import finite
 
     if update.status is None:
         return {"n_seen": update.n_seen, "seconds": update.seconds}

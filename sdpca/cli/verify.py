@@ -28,7 +28,7 @@ def verify(
     The exit code is 3 if the model is not what it states, or if its gap is above the tolerance.
     """
     from sdpca import saving
-    from sdpca.report.numbers import finite
+    from sdpca_solvers.display import finite
 
     with monitoring() as monitor:
         monitor.show_stage("Checking")

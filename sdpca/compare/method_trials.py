@@ -23,6 +23,7 @@ from sdpca.compare.worker import Meter
 from sdpca.neighbors.validation import as_count, as_points
 from sdpca.quality import EmbeddingQuality, embedding_quality
 from sdpca.unfolding.options import check_callback
+from sdpca_solvers.display import html_summary
 
 # Enough that the methods take the same iterative paths as on large inputs.
 _REHEARSAL_POINTS = 400
@@ -101,6 +102,24 @@ class MethodComparison:
         if method not in self.methods:
             raise KeyError(f"There is no trial of {method!r}, only of {', '.join(self.methods)}.")
         return self.trials[self.methods.index(method)]
+
+    def _repr_html_(self) -> str:
+        measures = ("trustworthiness", "continuity", "distance_correlation")
+        rows = [
+            (
+                each.method,
+                each.status,
+                each.seconds,
+                *(getattr(each.quality, name, None) for name in measures),
+            )
+            for each in self.trials
+        ]
+        return html_summary(
+            f"Methods on {self.title}: {self.n_points:,} points",
+            rows,
+            columns=("Method", "Status", "Seconds", "Trustworthiness", "Continuity", "Distance correlation"),
+            notes=[f"{each.method}: {each.message}" for each in self.trials if each.message],
+        )
 
 
 class _Entrant(NamedTuple):

@@ -73,11 +73,8 @@ def reduced_kernel_pca(points: np.ndarray, request: Request) -> Fit:
 
 
 def nystrom(points: np.ndarray, request: Request, weighting: str) -> Fit:
-    parameters = request.parameters
-    if "n_centers" in parameters:
-        parameters["n_landmarks"] = parameters.pop("n_centers")
-    model = NystromKPCA(request.n_eigenvalues, weighting=weighting, **parameters)
-    size = min(model.n_landmarks, len(points))
+    model = NystromKPCA(request.n_eigenvalues, weighting=weighting, **request.parameters)
+    size = min(model.n_centers or model.n_landmarks, len(points))
     return _fit(
         model,
         _embed(model, points),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from sdpca_solvers.display import html_summary
 from sdpca_solvers.solution import relative_gap
 
 _LIBRARIES = ("sdpca", "numpy", "scipy", "numba", "cvxpy", "scs")
@@ -134,6 +135,13 @@ class Comparison:
             if (trial.solver, trial.tol) == (solver, self.tols[-1] if tol is None else tol):
                 return trial
         raise KeyError(f"There is no trial of {solver!r}{'' if tol is None else f' at a gap of {tol:g}'}.")
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (each.solver, each.tol, each.status, each.seconds, each.gap, each.rank) for each in self.trials
+        ]
+        title = f"Solvers on {self.title}: {self.n_nodes:,} nodes, {self.n_edges:,} edges"
+        return html_summary(title, rows, columns=("Solver", "Aim", "Status", "Seconds", "Gap", "Rank"))
 
 
 def describe_machine() -> dict[str, Any]:

@@ -19,6 +19,7 @@ from sdpca.unfolding import unfold
 from sdpca.unfolding.options import DEFAULT_PENALTY, check_certificate, check_constraints, check_tol
 from sdpca.validation import unmasked
 from sdpca_solvers.certificate.assessing import assess
+from sdpca_solvers.display import html_summary, proof_facts
 from sdpca_solvers.solution import Certificate, CertificateChoice, Solution, Status, relative_gap
 
 _DEFAULT_POSING = {"constraints": "inequality", "max_shrink": 0.01, "penalty": DEFAULT_PENALTY}
@@ -70,6 +71,14 @@ class Judgement:
         if self.upper_bound == -np.inf:
             return "infeasible"
         return "solved" if self.gap <= self.tol else "unsolved"
+
+    def _repr_html_(self) -> str:
+        facts = proof_facts(self) | {
+            "Rank": self.rank,
+            "Violation": self.violation,
+            "Supplied": self.supplied,
+        }
+        return html_summary(f"Judgement: {self.status}", facts.items())
 
 
 def judge(

@@ -20,6 +20,7 @@ from sdpca.unfolding import unfold
 from sdpca.unfolding.refining.distances import least_and_weights
 from sdpca.unfolding.refining.stress import banded_numbers
 from sdpca_solvers import Callback, Solution, Status
+from sdpca_solvers.display import html_summary
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.stages import stage
 from sdpca_solvers.versioning import current_state, versioned_state
@@ -70,11 +71,25 @@ class Localization:
         """Whether the ranges and the anchors determine each node's place."""
         return self.flags == ""
 
+    def _repr_html_(self) -> str:
+        headline, facts = describe_localization(self)
+        return html_summary(headline, facts.items())
+
     def __getstate__(self) -> dict[str, Any]:
         return versioned_state(vars(self), _PICKLE_VERSION)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(current_state(stored, _PICKLE_VERSION, "Localization"))
+
+
+def describe_localization(found: Localization) -> tuple[str, dict[str, str]]:
+    """A headline, and the facts below it."""
+    facts = {
+        "Ranges": f"{len(found.wrong):,}",
+        "Wrong": f"{found.wrong.sum():,}",
+        "Noise": f"{found.noise:.3g}",
+    }
+    return f"{found.pinned.sum():,} of {len(found.flags):,} nodes are pinned down.", facts
 
 
 def localize(

@@ -8,8 +8,8 @@ from typing import Any
 from sdpca.dimension.findings import METHOD_NAMES, drift
 from sdpca.dimension.result import Analysis, Estimate, IntrinsicDimension
 from sdpca.report.dimension_figures import SPECTRUM_NAMES, dimension_figures
-from sdpca.report.numbers import finite
 from sdpca.report.page import render_page
+from sdpca_solvers.display import finite
 
 # Findings that leave the answer as firm as its interval says.
 _REASSURING = {"below_control", "time_neighbors", "noise", "equations"}

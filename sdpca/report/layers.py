@@ -8,13 +8,13 @@ from typing import Any
 from sdpca.dimension import IntrinsicDimension
 from sdpca.report.dimension import summarize_estimate
 from sdpca.report.figure import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, titled
-from sdpca.report.numbers import finite
 from sdpca.report.page import render_page
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.layers.study import LayerStudy
 from sdpca.speech.study.accuracy import share
 from sdpca.speech.study.results import KS, Accuracy, Share, Unsupported
 from sdpca.speech.study.sets import Measured
+from sdpca_solvers.display import finite
 
 _K = max(KS)
 # Not the frame alone: its neighbour in time has its label, all the more in a layer that mixes frames.

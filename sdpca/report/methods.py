@@ -8,9 +8,9 @@ from typing import Any, Self
 from sdpca.compare import Limits, MethodComparison, MethodTrial
 from sdpca.compare.fits import BOUNDS, Fit
 from sdpca.compare.methods import METHODS
-from sdpca.report.numbers import finite, gigabytes, rounded
 from sdpca.report.quality import TITLES, quality_cells, quality_legend, summarize_quality
 from sdpca.spelling import option
+from sdpca_solvers.display import finite, gigabytes, rounded
 
 COLUMNS = ("Method", "Status", "Time", "Peak memory", *TITLES.values())
 _SHOWN_FINDINGS = ("gap", "certificate", "disagreement", "median_spread", "largest_spread")

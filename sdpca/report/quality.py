@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from sdpca.graph import Graph
 from sdpca.quality import MEASURES, EmbeddingQuality, make_ruler, measure_embeddings
@@ -75,10 +76,15 @@ class Scores(NamedTuple):
         ]
 
 
-def principal_components(points: np.ndarray, n_axes: int) -> np.ndarray:
+def principal_components(points: Any, n_axes: int) -> np.ndarray:
     """In no particular unit."""
     from sklearn.decomposition import PCA
 
+    if sparse.issparse(points):
+        # ARPACK centres without filling in the zeros, but cannot give every axis.
+        if n_axes < min(points.shape) and (points.max(axis=0) != points.min(axis=0)).nnz:
+            return PCA(n_axes, svd_solver="arpack", random_state=0).fit_transform(points / abs(points).max())
+        points = points.toarray() if n_axes >= min(points.shape) else np.zeros((points.shape[0], 1))
     # scikit-learn may form the covariance before it centres, which loses points that are huge or far from 0.
     centred = points - points[0]
     if not (size := np.abs(centred).max()):

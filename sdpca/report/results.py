@@ -17,7 +17,7 @@ from sdpca.compare import Comparison, MethodComparison
 from sdpca.dimension import IntrinsicDimension
 from sdpca.graph import Graph
 from sdpca.io import Column, check_outputs, write_files
-from sdpca.localization import Localization
+from sdpca.localization.locating import Localization, describe_localization
 from sdpca.report import speech_figures
 from sdpca.report.comparison import ComparisonView, cost_figures, gap_figure, render_comparison
 from sdpca.report.dimension import render_dimension
@@ -273,15 +273,9 @@ def _(result: Localization, asked: _Asked) -> _Page:
             MAX_DRAWN_POINTS,
         ),
     ]
-    values = {
-        "headline": f"{result.pinned.sum():,} of {n_nodes:,} nodes are pinned down.",
-        "details": "The positions are a local minimum of the misfit, and nothing is proven of them.",
-        "facts": {
-            "Ranges": f"{len(result.wrong):,}",
-            "Wrong": result.wrong.sum(),
-            "Noise": f"{result.noise:.3g}",
-        },
-    }
+    headline, facts = describe_localization(result)
+    details = "The positions are a local minimum of the misfit, and nothing is proven of them."
+    values = {"headline": headline, "details": details, "facts": facts}
     return _Page(
         figures,
         lambda: render_page(

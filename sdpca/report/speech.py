@@ -10,7 +10,6 @@ from sdpca.report import speech_groups as groups
 from sdpca.report import speech_tables as tables
 from sdpca.report import speech_words as words
 from sdpca.report.dimension import dimension_section, summarize_dimension, summarize_estimate
-from sdpca.report.numbers import finite
 from sdpca.report.page import render_page
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.study.results import (
@@ -25,6 +24,7 @@ from sdpca.speech.study.results import (
     Trial,
     Unsupported,
 )
+from sdpca_solvers.display import finite
 
 
 def summarize_speech(

@@ -10,8 +10,8 @@ from sdpca.compare import Comparison, Trial
 from sdpca.graph.identity import difference
 from sdpca.report.comparison import seconds_with_spread
 from sdpca.report.figure import PALETTE, Figure, layout, literal, titled
-from sdpca.report.numbers import finite
 from sdpca.report.page import render_page
+from sdpca_solvers.display import finite
 
 
 class Column(NamedTuple):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any, NamedTuple, Protocol
 
-from sdpca.report.numbers import finite, rounded
 from sdpca.report.quality import summarize_scores
 from sdpca.report.run import GIVING_WAY, Run, count_gave_way
 from sdpca.report.sweep import describe_sweep, summarize_sweep
 from sdpca.spelling import option
 from sdpca.unfolding.shortcuts import Shortcut
 from sdpca_solvers import Solution, Status
+from sdpca_solvers.display import finite, rounded
 
 RANDOMISED_PROOF = "The proof of the upper bound is randomised, with a chance of error of at most 1e-9."
 _WHY_UNFINISHED = {

@@ -24,6 +24,7 @@ from sdpca_solvers import Status
 from sdpca_solvers.available import available_bytes
 from sdpca_solvers.certificate.bounds import bound_at_unit_level, upper_bound
 from sdpca_solvers.certificate.spectrum import Spectrum
+from sdpca_solvers.display import html_summary, proof_facts
 from sdpca_solvers.linalg.threads import sparse_threading
 from sdpca_solvers.solution import Certificate, CertificateChoice, relative_gap
 
@@ -72,6 +73,10 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def _repr_html_(self) -> str:
+        verdict = "passed" if self.passed else "failed"
+        return html_summary(f"Verification: {verdict}", proof_facts(self).items(), notes=self.faults)
 
 
 def verify(model: Any, tol: float | None = None, *, certificate: CertificateChoice = "auto") -> Verification:

@@ -1,9 +1,33 @@
-"""The short HTML by which a notebook shows a result."""
+"""How results are shown: bounds and sizes as JSON values and as text, and short HTML for a notebook."""
 
+import math
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
+from typing import Any
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def rounded(value: float, digits: int, direction: str) -> str:
+    """Rounded in one direction, so that the words never claim more than the bounds do."""
+    return f"{float(Context(digits, direction).create_decimal(str(value))):,.12g}"
+
+
+def gigabytes(n_bytes: int | None) -> str:
+    return "-" if n_bytes is None else f"{n_bytes / 1e9:.2f} GB"
+
 
 _MOST_ROWS = 30
+
+
+def proof_facts(found: Any) -> dict[str, Any]:
+    """Of anything with the bounds, the gap and the certificate of a `Solution`."""
+    low, high = rounded(found.lower_bound, 7, ROUND_FLOOR), rounded(found.upper_bound, 7, ROUND_CEILING)
+    gap = None if finite(found.gap) is None else rounded(found.gap, 2, ROUND_CEILING)
+    return {"Gap": gap, "Bounds": f"{low} to {high}", "Certificate": found.certificate}
 
 
 def html_summary(

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from sdpca_solvers.display import html_summary
+from sdpca_solvers.display import html_summary, proof_facts
 from sdpca_solvers.versioning import current_state, versioned_state
 
 # Format 1 has no penalties, and takes the default.
@@ -136,9 +136,7 @@ class Solution:
     def _repr_html_(self) -> str:
         total = self.eigenvalues.sum()
         facts = {
-            "Gap": self.gap,
-            "Bounds": f"{self.lower_bound:.7g} to {self.upper_bound:.7g}",
-            "Certificate": self.certificate,
+            **proof_facts(self),
             "Nodes": len(self.coordinates),
             "Rank": len(self.eigenvalues),
             "Variance by axis": ", ".join(f"{value / total:.1%}" for value in self.eigenvalues[:5] if total)

@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+from dataclasses import replace
 from html import unescape
 
 import networkx as nx
@@ -163,6 +164,7 @@ def test_sensors_are_drawn_at_their_places(tmp_path):
     found = sdpca.localize(sdpca.neighbor_graph(places, 12), anchors=dict(enumerate(places[:4])))
 
     assert np.allclose(drawn(sdpca.plot(found))["pinned"], places, atol=1e-4)
+    assert "30 of 30" in found._repr_html_()
     assert "30 of 30 nodes are pinned down" in words(sdpca.write_report(found, tmp_path / "r.html"))
 
 
@@ -174,6 +176,7 @@ def test_comparisons_are_reported_alone_or_together(tmp_path):
     race = sdpca.Comparison(title="mesh", n_nodes=5, n_edges=4, time_limit=9, trials=trials)
 
     assert re.search("mesh.*the fastest was quick", words(sdpca.write_report(race, tmp_path / "r.html")))
+    assert re.search("quick.*0.001.*solved.*>1<", race._repr_html_())
     assert sdpca.plot(race, figure="peak memory").data[0].x == ("slow", "quick")
     assert "Performance profile" in words(sdpca.write_report([race], tmp_path / "r.html"))
 
@@ -185,6 +188,7 @@ def test_methods_are_drawn_side_by_side(tmp_path):
     assert [trace.xaxis for trace in figure.data] == ["x", "x2"]
     for trace, trial in zip(figure.data, comparison.trials, strict=True):
         assert np.allclose(trace.y, trial.embedding[:, 1], rtol=1e-5, atol=1e-9)
+    assert f"{trial.quality.continuity:.4g}" in comparison._repr_html_()
     assert "Kernel PCA" in words(sdpca.write_report(comparison, tmp_path / "r.html", X[:, 0]))
 
 
@@ -209,11 +213,21 @@ def test_bad_input_is_refused_and_nothing_is_written(result, options, error, mes
     assert not list(tmp_path.iterdir())
 
 
-def test_a_solution_sums_itself_up_briefly(model):
-    summary = model.solution_._repr_html_()
+def test_a_summary_rounds_the_bounds_outwards(model):
+    solution = replace(model.solution_, lower_bound=1.23456789, upper_bound=1.23456711 + 1e-3)
 
-    assert "Solution: solved" in summary and f"{model.solution_.gap:.4g}" in summary
-    assert len(summary) < 2000
+    assert ">1.234567 to 1.235568<" in solution._repr_html_()
+    assert ">0.00081<" in solution._repr_html_()
+    assert ">-inf to inf<" in replace(solution, lower_bound=-np.inf, upper_bound=np.inf)._repr_html_()
+
+
+def test_results_sum_themselves_up_briefly(model):
+    for result, expected in [
+        (model.solution_, "Solution: solved"),
+        (sdpca.judge(model.graph_, X, np.ones(len(model.graph_.edges))), "Judgement: unsolved"),
+        (sdpca.verify(model), "Verification: passed"),
+    ]:
+        assert expected in result._repr_html_() and len(result._repr_html_()) < 2000
 
 
 def test_the_bar_fills_and_changes_no_result(model, capsys):
