@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from sdpca.graph import Graph
+from sdpca.graph.annotated import read_cells
 from sdpca.graph.precomputed import DenseSpace
 from sdpca.kernels.sums.functions import middle, row_blocks, squared_distances, squared_norms
 from sdpca.neighbors.compilation import kernel, subroutine
@@ -20,6 +21,7 @@ from sdpca.neighbors.metrics import METRICS, fit_metric
 from sdpca.neighbors.searcher import arcs_of
 from sdpca.neighbors.sparse_points import SparsePoints, by_entry, with_values
 from sdpca.neighbors.validation import as_count, as_features, as_matrix, as_n_neighbors, check_choice
+from sdpca.validation import is_anndata
 
 MEASURES = ("neighbors_kept", "trustworthiness", "continuity", "distance_correlation", "local_distance_error")
 # The standard error of a correlation over this many pairs is below 0.002.
@@ -93,6 +95,7 @@ def embedding_quality(
     ----------
     X : array-like or sparse matrix of shape (n_points, n_features), or Graph
         In a graph, and in a sparse precomputed matrix, distances are the lengths of shortest paths.
+        Of an AnnData, the points and the metric are those that `MVU.fit` would use.
     Y : array-like of shape (n_points, n_components)
         Its distances are Euclidean.
     n_neighbors : int
@@ -125,6 +128,9 @@ class Ruler(NamedTuple):
 
 def make_ruler(X: Any, metric: str = "euclidean", metric_params: Mapping[str, Any] | None = None) -> Ruler:
     check_choice("metric", metric, (*METRICS, "precomputed"))
+    if is_anndata(X):
+        cells = read_cells(X, None, metric, metric_params, None)
+        X, metric, metric_params = cells.X, cells.options["metric"], cells.options["metric_params"]
     if isinstance(X, Graph):
         return _path_ruler(X)
     if metric == "precomputed":

@@ -1,5 +1,6 @@
 """Rules for numbers that hold wherever they come in: from Python or from a file, as points or as lengths."""
 
+import sys
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +14,21 @@ _ROUNDING_SHARE = 1e-6
 _MOST_ROUNDING_SHARE, _MOST_ROUNDING = 1e-2, 0.5
 
 
+def is_anndata(values: Any) -> bool:
+    """Without importing anndata, which whoever holds one has done."""
+    return isinstance(values, getattr(sys.modules.get("anndata"), "AnnData", ()))
+
+
 def unmasked(values: Values, name: str = "X", first_row: int = 0) -> Values:
-    """The same values, unless some are masked. NumPy and scikit-learn would use what lies under the mask."""
+    """The same values, unless some are masked. NumPy and scikit-learn would use what lies under the mask.
+
+    An AnnData is refused too: each of its rows is another, so NumPy would descend into it without end.
+    """
+    if is_anndata(values):
+        raise TypeError(
+            f"{name} is an AnnData, which only neighbor_graph, embedding_quality, and the fit and transform "
+            "of MVU and SDPCA take. Pass one of its matrices, such as adata.obsm['X_pca'] or adata.X."
+        )
     parts: Any = values if isinstance(values, list | tuple) else [values]
     if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
         row = first_row + np.argwhere(np.atleast_1d(np.ma.getmaskarray(np.ma.array(values))))[0, 0]

@@ -7,6 +7,7 @@ from warnings import warn
 import numpy as np
 from scipy import sparse
 
+from sdpca.graph.annotated import read_cells
 from sdpca.graph.bridging import bridge_components
 from sdpca.graph.components import name_nodes
 from sdpca.graph.edges import label_components, neighbor_pairs, pair_keys
@@ -17,6 +18,7 @@ from sdpca.graph.space import Space
 from sdpca.graph.strangers import find_arbitrary
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors, check_choice
+from sdpca.validation import is_anndata
 
 
 def neighbor_graph(
@@ -38,7 +40,8 @@ def neighbor_graph(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_points, n_features)
-        With `metric="precomputed"`, a square matrix of distances, dense or sparse.
+        With `metric="precomputed"`, a square matrix of distances, dense or sparse. An AnnData is read as
+        `MVU.fit` reads it, and is left unchanged.
     n_neighbors : int
         There is an edge where either end is among this many nearest to the other.
     cliques : bool
@@ -50,6 +53,11 @@ def neighbor_graph(
         With "tangent", distinct rows can be at distance 0, and `unfold` then gives them one place.
     """
     k = as_n_neighbors(n_neighbors)
+    if is_anndata(X):
+        X, _, options, space = read_cells(X, k, metric, metric_params, n_jobs)
+        k, metric, metric_params = options["n_neighbors"], options["metric"], options["metric_params"]
+        if space is not None:
+            return graph_of_space(space, k, cliques)
     return graph_of_space(make_space(X, metric, metric_params, n_jobs), k, cliques)
 
 

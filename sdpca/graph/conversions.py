@@ -1,7 +1,8 @@
-"""Edge arrays to and from NetworkX graphs and SciPy sparse matrices."""
+"""Edge arrays to and from NetworkX graphs, SciPy sparse matrices and lists of neighbours."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
+from warnings import warn
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,10 @@ from scipy import sparse
 from sdpca.graph.ambiguity import warn_if_similarities, warn_if_zeros_are_no_edges
 from sdpca.graph.edges import distinct_keys, pair_keys, simple_edges
 from sdpca.io.graphs.lengths import names_lengths
-from sdpca.validation import without_padding
+from sdpca.validation import unmasked, without_padding
+
+# A square from single-precision inner products may be this share of the largest below zero.
+_ROUNDING_OF_SQUARES = 1e-2
 
 
 def read_networkx(g: Any, length: str | None) -> tuple[list[Hashable], list[tuple[int, int]], list[float]]:
@@ -68,6 +72,55 @@ def read_sparse(matrix: Any) -> tuple[int, np.ndarray, np.ndarray]:
     if lengths.dtype.kind in "iuf" and not warn_if_zeros_are_no_edges(n_nodes, edges, lengths):
         warn_if_similarities(n_nodes, edges, lengths, entries.diagonal())
     return n_nodes, edges, lengths
+
+
+def read_neighbor_lists(indices: Any, distances: Any, squared: bool) -> tuple[int, np.ndarray, np.ndarray]:
+    """The number of nodes, and the ends and length of each listed pair of distinct nodes."""
+    (heads, counts), (lengths, length_counts) = (
+        _flattened(indices, "indices"),
+        _flattened(distances, "distances"),
+    )
+    if not np.array_equal(counts, length_counts):
+        raise ValueError("indices and distances must have the same shape: a distance for each neighbour.")
+    if heads.dtype.kind == "f" and not np.array_equal(heads, np.floor(heads)):
+        raise ValueError(
+            "indices must hold integers. They come first here, but faiss and scikit-learn return the "
+            "distances first, so the two may be swapped."
+        )
+    n_nodes, tails = len(counts), np.repeat(np.arange(len(counts)), counts)
+    is_edge = (heads != -1) & (heads != tails) & (lengths != np.inf)
+    tails, heads, lengths = tails[is_edge], heads[is_edge], lengths[is_edge].astype(np.float64)
+    if (is_foreign := (heads < 0) | (heads >= n_nodes)).any():
+        raise ValueError(
+            f"Row {tails[is_foreign][0]} of indices names node {heads[is_foreign][0]}, but there are lists for "
+            f"only {n_nodes:,} nodes. Query the index with the very points that it holds."
+        )
+    steps = np.diff(lengths)[np.diff(tails) == 0]
+    if np.any(steps < 0) and not np.any(steps > 0) and np.sum(steps < 0) >= n_nodes:
+        warn(
+            "The distances fall along every list, as similarities do. They are used as given. For inner "
+            "products of unit vectors, pass 2 - 2 * products with squared=True.",
+            stacklevel=3,
+        )
+    if squared:
+        is_rounded = lengths >= -_ROUNDING_OF_SQUARES * lengths.max(initial=0)
+        lengths = np.where(is_rounded, np.sqrt(np.maximum(lengths, 0)), lengths)
+    return n_nodes, np.column_stack([tails, heads]), lengths
+
+
+def _flattened(lists: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """All the values, and how many each row has."""
+    unmasked(lists, name)
+    rows = lists if isinstance(lists, list | tuple) else np.asarray(lists)
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        values, counts = rows.ravel(), np.full(len(rows), rows.shape[1])
+    elif getattr(rows, "ndim", 1) == 1 and len(rows) and all(np.ndim(row) == 1 for row in rows):
+        values, counts = np.concatenate(list(rows)), np.array([len(row) for row in rows])
+    else:
+        raise ValueError(f"{name} must have a row for each node. For a sparse matrix, use Graph.from_sparse.")
+    if values.dtype.kind not in "iuf":
+        raise ValueError(f"{name} must hold real numbers, not {values.dtype}.")
+    return values, counts
 
 
 def write_sparse(n_nodes: int, edges: np.ndarray, lengths: np.ndarray) -> Any:

@@ -105,6 +105,26 @@ class Graph:
         stored = cls(*conversions.read_sparse(matrix))
         return cls(stored.n_nodes, *simple_edges(stored.n_nodes, stored.edges, stored.lengths))
 
+    @classmethod
+    def from_neighbors(cls, indices: Any, distances: Any, *, squared: bool = False) -> Self:
+        """Convert lists of neighbours, as pynndescent, faiss and scikit-learn give for a set against itself.
+
+        There is an edge where either end lists the other. If both do, the shorter length is kept. Edges come
+        out sorted, with the lower node first. Components are not joined.
+
+        Parameters
+        ----------
+        indices : array-like of shape (n_nodes, n_neighbors), or a list of rows of any lengths
+            Row i has the neighbours of node i. The node itself is skipped, and so is a missing neighbour: the
+            index -1, or an infinite distance.
+        distances : array-like, shaped like ``indices``
+        squared : bool
+            Whether the distances are squares, as those of faiss's L2 indexes are. For cosine distances
+            1 − cos θ, pass twice their values with ``squared=True`` to get `neighbor_graph`'s chords.
+        """
+        listed = cls(*conversions.read_neighbor_lists(indices, distances, squared))
+        return cls(listed.n_nodes, *simple_edges(listed.n_nodes, listed.edges, listed.lengths))
+
     def to_networkx(self, length: str = "weight") -> Any:
         """Return a `networkx.Graph`, or a `MultiGraph` if there are parallel edges."""
         names = range(self.n_nodes) if self.node_names is None else self.node_names

@@ -179,7 +179,7 @@ def _require_connected(graph: Graph, counts: np.ndarray) -> None:
     n_components, labels = label_components(graph.n_nodes, graph.edges[counts])
     if n_components > 1:
         names = graph.node_names or range(graph.n_nodes)
-        path, first = "no path", "Add edges between them,"
+        path, first = "no path", "Add edges between them (more neighbours, if it was made of neighbours),"
         if not counts.all():
             path = "no path of edges with a weight above 0"
             first = "Give weight to edges between them. Or remove the edges of weight 0, and then"

@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative
 
 from sdpca.cores import limited_cores
 from sdpca.graph import Graph
+from sdpca.graph.annotated import Cells, digest_of_genes, points_in, read_cells
 from sdpca.graph.edges import label_components
+from sdpca.graph.space import Space
 from sdpca.neighbors.metrics import DENSE_METRICS, check_rows
 from sdpca.neighbors.validation import as_sparse, in_form
 from sdpca.rollback import unchanged_on_failure
@@ -30,7 +32,7 @@ from sdpca.unfolding.shortcuts import warn_of_fold
 from sdpca.unfolding.stored import MVU_LAYOUT, posed_problem
 from sdpca.unfolding.streaming import NeighborLists, carried_over
 from sdpca.unfolding.sweep import NeighborTrial
-from sdpca.validation import validate_data, without_rounding_below_zero
+from sdpca.validation import is_anndata, validate_data, without_rounding_below_zero
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.solution import CertificateChoice
 
@@ -101,6 +103,11 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
         What ``n_neighbors="auto"`` tried, with the scores.
     refinement_ : {None, "distances", "neighbors"}
         How ``embedding_`` was refined. It is None, with a warning, if the fit was cancelled or out of time.
+    representation_ : str or None
+        Where an AnnData held the points: a key of ``obsm``, or "X". None if only its graph was used.
+    neighbor_source_ : {None, "reused", "completed", "searched"}
+        For an AnnData, whether the neighbours are those that scanpy stored, those with a search for the cells
+        that had too few, or all newly found.
     n_samples_seen_ : int
         The rows given to `fit` and to `partial_fit` since, the dropped ones included.
     graph_ : Graph
@@ -176,10 +183,17 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
 
         X may also be a `Graph`. The options of the neighbour search then go unused, and the model cannot
         place new points.
+
+        Of an AnnData, the graph of ``scanpy.pp.neighbors`` is reused, with its metric, unless ``metric``
+        names another than the default. Without a graph, the points are ``obsm["X_pca"]``, or else ``X``. The
+        embedding is written to ``obsm["X_mvu"]``, and what was used and proven to ``uns["mvu"]``.
         """
         with unchanged_on_failure(self), limited_cores(self.n_jobs):
             stages.check_parameters(vars(self))
-            self._fit(self._training_input(X), vars(self))
+            if is_anndata(X):
+                self._fit_cells(X)
+            else:
+                self._fit(self._training_input(X), vars(self))
             self.n_samples_seen_ = self.graph_.n_nodes
         # Outside the rollback, so that the answer survives a warning that is raised as an error.
         self._warn_of_faults()
@@ -206,10 +220,15 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
                     "The model was fitted to distances, so it holds no points to add to. Use fit."
                 )
             X = self._validate(X, reset=is_first)
-            check_rows(X, self.metric, "X", degrees=bool((self.metric_params or {}).get("degrees")))
+            parameters = vars(self) | {"warm_start": None, "checkpoint": None}
+            origin = {name: getattr(self, name, None) for name in ("representation_", "_genes")}
+            if origin["representation_"] is not None and self.metric == "euclidean":
+                # The default gave way to scanpy's metric.
+                parameters |= {name: self._search[name] for name in ("metric", "metric_params")}
+            degrees = bool((parameters["metric_params"] or {}).get("degrees"))
+            check_rows(X, parameters["metric"], "X", degrees=degrees)
             points = X if is_first else _stacked(self._points, X)
             points = points[-int(self.window) :] if self.window else points
-            parameters = vars(self) | {"warm_start": None, "checkpoint": None}
             n_before = 0 if is_first else self.n_samples_seen_
             n_seen = n_before + X.shape[0]
             is_due = n_seen.bit_length() > n_before.bit_length()
@@ -217,7 +236,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
             if trials:
                 parameters["n_neighbors"] = self.n_neighbors_
             self._fit(points, parameters, n_kept=max(points.shape[0] - X.shape[0], 0))
-            self.n_samples_seen_ = n_seen
+            vars(self).update(origin, n_samples_seen_=n_seen)
             self.neighbor_sweep_: tuple[NeighborTrial, ...] = trials or self.neighbor_sweep_
             self._warn_of_faults()
         return self
@@ -229,7 +248,8 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
         """Place new points among their nearest training points. Training points land on their embedding.
 
         This interpolates, and proves nothing. With ``metric="precomputed"``, each row of X holds a new
-        point's distances to the training points.
+        point's distances to the training points. Of an AnnData, the matrix that the fit used is read, and
+        nothing is written.
         """
         check_is_fitted(self, "embedding_")
         if not hasattr(self, "n_features_in_"):
@@ -237,18 +257,66 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
                 "The model was fitted to a graph, so it cannot place new points. Add them to the graph, and "
                 "unfold it again."
             )
-        return self._place(self._validate(X, reset=False))
+        return self._place(self._validate(self._new_cells(X) if is_anndata(X) else X, reset=False))
+
+    def _new_cells(self, adata: Any) -> Any:
+        if self.representation_ is None:
+            raise ValueError(
+                "The model was not fitted to an AnnData, so it is not clear which matrix to read. Pass that "
+                "matrix, such as adata.obsm['X_pca'] or adata.X."
+            )
+        if self.representation_ == "X" and digest_of_genes(adata) != self._genes:
+            raise ValueError(
+                "The var_names are not those that the model was fitted to. Select the same genes in the same "
+                "order, as adata[:, training.var_names] does."
+            )
+        return points_in(adata, self.representation_, self.n_features_in_)
+
+    def _fit_cells(self, adata: Any) -> None:
+        cells = read_cells(adata, self.n_neighbors, self.metric, self.metric_params, self.n_jobs)
+        self._forget_features()
+        # Without the points, new ones cannot be placed, unless the caller means to give their distances.
+        if cells.representation is not None or self.metric == "precomputed":
+            self.n_features_in_ = cells.X.shape[1]
+        self._fit(cells.X, vars(self) | cells.options, space=cells.space)
+        self.representation_, self.neighbor_source_ = cells.representation, cells.neighbor_source
+        self._genes = digest_of_genes(adata) if cells.representation == "X" else None
+        if adata.is_view and adata.isbacked:
+            message = (
+                "A view of a backed AnnData cannot take the result. Use embedding_, or .to_memory() first."
+            )
+            warn(message, stacklevel=3)
+        else:
+            adata.obsm["X_mvu"], adata.uns["mvu"] = self.embedding_.copy(), self._facts(cells)
+
+    def _facts(self, cells: Cells) -> dict[str, Any]:
+        """Only what an .h5ad file can hold."""
+        solution, used = self.solution_, self.get_params() | self._search
+        kinds = str | int | float | np.number | np.bool_
+        return {
+            "params": {name: value for name, value in used.items() if isinstance(value, kinds)},
+            "representation": cells.representation or "distances",
+            "neighbors": cells.neighbor_source,
+            "status": str(solution.status),
+            "gap": float(solution.gap),
+            "lower_bound": float(solution.lower_bound),
+            "upper_bound": float(solution.upper_bound),
+            "certificate": solution.certificate,
+            "eigenvalues": self.eigenvalues_.copy(),
+        }
 
     def _place(self, X: Any) -> np.ndarray:
         return self._placer().place(X, self.embedding_, has_gaps=self.refinement_ == "neighbors")
 
-    def _fit(self, X: Any, parameters: stages.Parameters, n_kept: int = 0) -> None:
+    def _fit(
+        self, X: Any, parameters: stages.Parameters, n_kept: int = 0, space: Space | None = None
+    ) -> None:
         """The one path through a fit. In a stream, X starts with the last ``n_kept`` points that are held."""
         lists = earlier = None
         if n_kept:
             lists = self._lists and self._lists.without_oldest(len(self.embedding_) - n_kept)
             earlier = self._earlier(n_kept, X[n_kept:])
-        neighborhoods = stages.connect(parameters, X, lists)
+        neighborhoods = stages.connect(parameters, X, lists, space)
         graph = neighborhoods.graph
         start = self._carried_start(graph, X[n_kept:]) if n_kept else self._start(graph, parameters)
         unfolding = stages.solve({**parameters, "warm_start": start, **neighborhoods.changes}, graph)
@@ -273,15 +341,21 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
         self._search, self.neighbor_sweep_ = neighborhoods.search, neighborhoods.trials
         self._lists: NeighborLists | None = neighborhoods.lists
         self._posed = posed_problem(self)
-        self._points = None if isinstance(X, Graph) or self.metric == "precomputed" else X.copy()
+        self._points = None if isinstance(X, Graph) or self._search["metric"] == "precomputed" else X.copy()
+        self.representation_: str | None = None
+        self.neighbor_source_: str | None = None
+        self._genes: str | None = None
         self._placers: list[PointPlacer | DistancePlacer] = []
 
     def _training_input(self, X: Any) -> Any:
         if not isinstance(X, Graph):
             return self._validate(X, reset=True)
+        self._forget_features()
+        return X
+
+    def _forget_features(self) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        return X
 
     def _warn_of_faults(self) -> None:
         if self.solution_.status is not Status.SOLVED:

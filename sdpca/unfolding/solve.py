@@ -98,7 +98,7 @@ def unfold(
     if not isinstance(graph, Graph):
         raise TypeError(
             f"unfold takes an sdpca.Graph, not {type(graph)}. Make one with neighbor_graph, "
-            "Graph.from_sparse or Graph.from_networkx."
+            "Graph.from_neighbors, Graph.from_sparse or Graph.from_networkx."
         )
     check_tol(tol)
     check_constraints(constraints, max_shrink, penalty)

@@ -106,15 +106,21 @@ def check_parameters(parameters: Parameters) -> None:
         raise ValueError(f"window must be None or a number of points, 2 or more, not {window!r}.")
 
 
-def connect(parameters: Parameters, X: Any, earlier: NeighborLists | None = None) -> Neighborhoods:
-    """The graph of points, of distances or of a `Graph`. ``earlier`` lists are reused where they hold."""
+def connect(
+    parameters: Parameters, X: Any, earlier: NeighborLists | None = None, space: Space | None = None
+) -> Neighborhoods:
+    """The graph of points, of distances or of a `Graph`. ``earlier`` lists are reused where they hold.
+
+    ``space`` is that of X, if the caller has it already.
+    """
     search = {name: parameters[name] for name in _SEARCH_OPTIONS}
     if isinstance(X, Graph):
         # A graph needs no search, but what is stored of it must be a number.
         return Neighborhoods(X, search | {"n_neighbors": 1} if is_automatic(parameters) else search)
     is_bridged = parameters["disconnected"] == "bridge"
     metric = search["metric"], search["metric_params"], search["n_jobs"]
-    space = StreamSpace(X, earlier, *metric) if search["metric"] in METRICS else make_space(X, *metric)
+    if space is None:
+        space = StreamSpace(X, earlier, *metric) if search["metric"] in METRICS else make_space(X, *metric)
     distances = None if is_bridged or _lists_distances(parameters, X) else distances_in(space)
     searched: Space = space
     found = None
