@@ -103,6 +103,15 @@ def test_adjacency_matrices_are_graphs(name, save, names):
     assert (graph.edges.tolist(), graph.node_names) == (RING_EDGES, names)
 
 
+def test_a_named_matrix_may_have_a_title_and_its_columns_in_any_order():
+    frame = pd.DataFrame(np.triu(RING), list("vwxyz"), list("VWXYZ"))[list("ZVXWY")]
+    with pytest.warns(UserWarning, match="Skipped 1 line"):
+        graph = read_graph(saved("Who knows whom\n" + frame.to_csv()))
+    assert (graph.edges.tolist(), graph.node_names) == (RING_EDGES, tuple("vwxyz"))
+    with pytest.raises(ValueError, match="Line 2, column 'W': the cell is empty"):
+        read_graph(saved(frame.replace({"W": {1: None}}).to_csv()))
+
+
 def test_a_graph_has_its_values_labels_and_largest_component():
     network = nx.Graph([("a", "b", {"km": 2.0, "trust": 3.0}), ("b", "c", {"km": 4.0, "trust": 1.0})])
     network.add_node("island")

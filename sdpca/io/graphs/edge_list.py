@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.arrays.matrices import graph_of_adjacency, is_adjacency
-from sdpca.io.cells import is_missing, is_number, is_whole, is_word, listed, quoted, tidy
+from sdpca.io.arrays.matrices import graph_of_adjacency
+from sdpca.io.cells import is_missing, is_number, is_whole, is_word, listed, quoted
 from sdpca.io.contents import Edges, ReadOptions
 from sdpca.io.graphs.ambiguity import (
     PANDAS_NAMES,
@@ -21,7 +21,13 @@ from sdpca.io.graphs.ambiguity import (
 )
 from sdpca.io.graphs.edges import check_values, counted, number_nodes
 from sdpca.io.graphs.lengths import Field, checked_lengths, choose_lengths
-from sdpca.io.names import LENGTH_NAMES, find_column, find_columns, is_index, warn_of_near_duplicates
+from sdpca.io.names import (
+    LENGTH_NAMES,
+    find_column,
+    find_columns,
+    is_index,
+    warn_of_near_duplicates,
+)
 from sdpca.io.tables.header import (
     Shape,
     has_unnamed_index,
@@ -71,30 +77,47 @@ def names_ends(names: list[str], options: ReadOptions) -> bool:
 
 
 def read_adjacency_table(sheet: Sheet, options: ReadOptions) -> Edges | None:
-    """None unless the table is square and symmetric, with the nodes' names on both sides or on neither."""
-    width, n_rows = sheet.shape.width, len(sheet.rows)
-    if not (3 < width <= n_rows <= width + 1) or has_edge_header(sheet, options):
+    """None unless the table has the nodes' names on both sides, or else is square and symmetric."""
+    width = sheet.shape.width
+    if not 3 < width <= len(sheet.rows) <= width + _TITLE_ROWS or has_edge_header(sheet, options):
         return None
-    first, *others = sheet.rows
-    firsts = [tidy(row.cell(0)) for row in others]
-    names = [tidy(cell) for cell in first.cells[-len(others) :]]
-    is_named = options.header is not False and names == firsts and not is_number(first.cell(0))
-    if is_named:
-        rows, columns = others, list(range(1, width))
+    if options.ignore or options.lengths or options.edge_values:
+        return None
+    # An edge list has its own rules for what stands above it, and its own warnings.
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        try:
+            table = sheet.table(_names_nodes, options.header)
+        except ValueError:
+            return None
+    firsts, heads = table.text(0), table.names[1:]
+    key = str if set(firsts) == set(heads) else str.casefold
+    columns = {key(name): column for column, name in enumerate(heads, 1)}
+    if sorted(map(key, firsts)) == sorted(columns) and len(columns) == len(heads):
+        names, matrix = firsts, _entries(table, [columns[key(name)] for name in firsts])
+    elif len(table) == len(table.names):
+        names = table.names
+        try:
+            matrix = _entries(table, list(range(len(names))))
+        except ValueError:
+            return None
+        if not np.allclose(matrix, matrix.T):
+            return None
     else:
-        # Names above the columns alone, as pandas writes them without its index.
-        rows, columns, names = sheet.rows[-width:], list(range(width)), list(map(tidy, first.cells))
-        is_named = n_rows > width
-    if any(row.reach != width for row in rows) or (is_named and len(set(names)) != len(rows)):
         return None
-    table = Table([""] * width, rows, sheet.delimiter)
-    try:
-        matrix = table.numbers(columns, [c for c in columns if table.content(c) == "true/false"])
-    except ValueError:
-        return None
-    if not is_adjacency(matrix, options) or not np.allclose(matrix, matrix.T):
-        return None
+    for doubt in doubts:
+        warnings.warn(doubt.message, stacklevel=2)
+    is_named = all(names) and len(set(names)) == len(names)
     return replace(graph_of_adjacency("The matrix", matrix, options), node_names=names if is_named else None)
+
+
+def _names_nodes(row: Row, below: list[Row], shape: Shape) -> bool:
+    """A square matrix has one row too many if the first holds names, whatever they look like."""
+    has_words = shape.has_words_for_numbers(row) or shape.has_names_for_booleans(row)
+    return has_words or not row.cell(0) or len(below) == shape.width
+
+
+def _entries(table: Table, columns: list[int]) -> np.ndarray:
+    return table.numbers(columns, [column for column in columns if table.content(column) == "true/false"])
 
 
 def read_edge_list(sheet: Sheet, options: ReadOptions) -> Edges:
