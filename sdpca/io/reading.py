@@ -15,8 +15,7 @@ from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
 from sdpca.io.graphs.edge_list import has_edge_header, read_adjacency_table, read_edge_list
 from sdpca.io.graphs.network import Network, edges_of_network
-from sdpca.io.graphs.networkx_formats import read_gexf, read_gml, read_graphml
-from sdpca.io.graphs.networkx_lines import edge_sheet, is_from_networkx
+from sdpca.io.graphs.networkx_formats import edge_sheet, is_from_networkx, read_gexf, read_gml, read_graphml
 from sdpca.io.graphs.numbered_formats import is_dimacs, is_pajek, read_dimacs, read_metis, read_pajek
 from sdpca.io.names import reading_as_edges
 from sdpca.io.point_checks import warn_of_edges

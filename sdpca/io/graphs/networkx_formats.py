@@ -1,4 +1,4 @@
-"""GraphML, GEXF and GML, through NetworkX.
+"""GraphML, GEXF and GML, through NetworkX, and the edge lists that it writes.
 
 Its readers refuse many published files over things that do not matter to an unfolding, such as the directions
 of edges, and drop nested nodes without a word. Each file is first put in a form that they read whole.
@@ -16,6 +16,9 @@ import numpy as np
 
 from sdpca.io.cells import quoted
 from sdpca.io.graphs.network import Attributes, Network
+from sdpca.io.names import LENGTH_NAMES
+from sdpca.io.tables.rows import SPACES, comment_text
+from sdpca.io.tables.table import Sheet
 
 _GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 _GEXF = "http://www.gexf.net/1.2draft"
@@ -38,6 +41,9 @@ _GML_GRAPH = re.compile(r'"[^"]*"|#.*|\bmultigraph\s+\d|(\bgraph\s*\[)')
 _GML_EXPONENT = re.compile(r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b')
 # igraph writes these as R spells them, and NetworkX knows them only in capitals.
 _GML_NOT_FINITE = re.compile(r'"[^"]*"|\b(NaN|Inf)\b')
+_DATA = re.compile(r"\{('.*)?\}\s*$")
+_WHOLE_LINE = re.compile(rf"([^\s,;]+[ \t,;]){{2}}{_DATA.pattern}")
+_LENGTHS = [re.compile(rf"(?:^|, )'{name}': (?:np\.\w+\()?([^\s,()]+)") for name in LENGTH_NAMES]
 
 
 def read_graphml(lines: list[str]) -> Network:
@@ -166,3 +172,28 @@ def _network_of(graph: Any, edge_defaults: Mapping[str, Any]) -> Network:
 def _by_name(items: list[dict[str, Any]], defaults: Mapping[str, Any]) -> Attributes:
     names = dict.fromkeys(name for item in items for name in item if isinstance(name, str))
     return {name: [item.get(name, defaults.get(name)) for item in items] for name in names}
+
+
+def is_from_networkx(lines: list[str]) -> bool:
+    first = next((line for line in lines if line.strip() and comment_text(line) is None), "")
+    return _WHOLE_LINE.match(first) is not None
+
+
+def edge_sheet(lines: list[str]) -> Sheet:
+    """The sheet of any edge list, with each such dictionary cut down to its length."""
+    plain, has_data, has_lengths, has_others = [], False, False, False
+    for line in lines:
+        if (start := line.find("{'")) < 0:
+            start = line.rfind("{}")
+        if start >= 0 and (data := _DATA.match(line, start)):
+            found = (pattern.search(data[1] or "") for pattern in _LENGTHS)
+            length = next((match[1] for match in found if match), "")
+            line = f"{line[:start]}{length}\n"
+            has_data, has_lengths, has_others = True, has_lengths or bool(length), has_others or bool(data[1])
+        plain.append(line)
+    sheet = Sheet.from_lines(plain)
+    if has_data and sheet.delimiter == SPACES and any(row.reach > 2 + has_lengths for row in sheet.body):
+        raise ValueError("Some nodes have spaces in their names. Write the edges with delimiter='\\t'.")
+    if has_others and not has_lengths:
+        warnings.warn("No edge has an attribute 'length' or 'weight', so each has length 1.", stacklevel=2)
+    return sheet

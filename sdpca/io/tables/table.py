@@ -23,9 +23,16 @@ from sdpca.io.cells import (
     tidy,
 )
 from sdpca.io.names import ignoring
-from sdpca.io.tables.delimiter import SPACES, find_delimiter
 from sdpca.io.tables.header import HeaderTest, Shape, find_header
-from sdpca.io.tables.rows import SEPARATOR, Row, comment_text, rejoin_aligned, split_rows
+from sdpca.io.tables.rows import (
+    SEPARATOR,
+    SPACES,
+    Row,
+    comment_text,
+    find_delimiter,
+    rejoin_aligned,
+    split_rows,
+)
 
 _HEAD_ROWS = 100
 _SAMPLE_CELLS = 50_000
