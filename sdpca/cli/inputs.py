@@ -150,11 +150,13 @@ class Input(Layout):
         n_features = None if self.metric is Metric.PRECOMPUTED else contents.values.shape[1]
         return Loaded(contents, self._graph_of_points(contents, monitor), n_features)
 
-    def load_for_fit(self, monitor: Monitor, constraints: str) -> tuple["Points | Edges", Any]:
+    def load_for_fit(
+        self, monitor: Monitor, constraints: str, keep_sparse: bool = True
+    ) -> tuple["Points | Edges", Any]:
         """The file's contents, and what `MVU.fit` takes of them: an array, a sparse matrix or a graph."""
         from sdpca.io import Points
 
-        contents = self._read(monitor, keep_repeats=constraints == "soft", keep_sparse=True)
+        contents = self._read(monitor, keep_repeats=constraints == "soft", keep_sparse=keep_sparse)
         if isinstance(contents, Points):
             return contents, self.coordinates(contents)
         return contents, self._graph_of_edges(contents)

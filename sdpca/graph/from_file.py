@@ -58,7 +58,7 @@ def read_graph(
         Whether an edge list in text starts with column names. By default the file decides.
     array : str, optional
         The array to read from a file that holds several. In .h5ad, a key of ``obsp``; by default
-        ``"distances"``.
+        ``"distances"``. As in `neighbor_graph`, a cosine or correlation distance d becomes the chord √(2d).
     transpose : bool, optional
         Whether an array has an edge in each column.
     keep_repeats : bool, default=False

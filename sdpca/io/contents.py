@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sdpca.io.limits import check_array_size
 from sdpca.io.scales import fitted_scaler
 from sdpca.spelling import either, option
 
@@ -119,12 +120,10 @@ class Points:
         """Dense, if that takes no more than so many values, or if a third of them are stored anyway."""
         if isinstance(self.values, np.ndarray):
             return self
-        size = math.prod(self.values.shape)
-        return (
-            replace(self, values=dense(self.values))
-            if size <= max(most_values, 3 * self.values.nnz)
-            else self
-        )
+        if math.prod(self.values.shape) > max(most_values, 3 * self.values.nnz):
+            return self
+        check_array_size("The dense matrix", self.values.shape)
+        return replace(self, values=dense(self.values))
 
     def latitude_first(self) -> "Points":
         """Maps put the longitude first, as x, but the haversine formula does not."""

@@ -54,7 +54,8 @@ def read_points(
         Whether a text table starts with column names. By default the file decides.
     array : str, optional
         The array to read from a file that holds several. In Parquet, a column of vectors. In .h5ad, ``"X"``,
-        ``"raw"``, a layer or a key of ``obsm``; by default ``"X_pca"`` if there is one, and else ``"X"``.
+        ``"raw"``, a layer or a key of ``obsm``; by default the ``use_rep`` of scanpy's neighbours if
+        that was given, else ``"X_pca"`` if there is one, and else ``"X"``.
     transpose : bool, optional
         Whether each column is a point. `label` and `ignore` then name rows. By default each row is a point,
         with a warning if the file seems to be the other way round.

@@ -97,6 +97,7 @@ def test_a_bare_table_is_what_the_function_says():
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Line 1 is read as column names")
 def test_adjacency_matrices_are_graphs(name, save, names):
     save(name)
     graph = read_graph(name)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -22,15 +22,26 @@ from sdpca.spelling import option
 
 # In the order in which a bare key is looked for.
 _GROUPS = ("obsm", "layers", "obsp")
-_PCA, _DISTANCES = "obsm/X_pca", "obsp/distances"
+_SEARCH = "uns/neighbors"
+# These distances are squares of lengths, once multiplied by this. `neighbor_graph` too joins by chords.
+_SQUARES = {"cosine": 2, "correlation": 2, "sqeuclidean": 1}
 _LABEL_NAMES = (*LABEL_NAMES, "cell_type", "celltype", "leiden", "louvain")
+
+
+class _Search(NamedTuple):
+    """What ``scanpy.pp.neighbors`` recorded: the keys of its points and of its distances, and its metric."""
+
+    points: str
+    distances: str
+    metric: str
 
 
 def read_anndata(path: Path, options: ReadOptions) -> Points | Edges:
     if options.transpose:
         raise ValueError(f"AnnData has a point in each row. Leave out {option('transpose')}.")
     with _opened(path) as elements:
-        key = _choose([key for key in elements if key not in ("obs", "var")], options)
+        search = _search_of_scanpy(elements)
+        key = _choose([key for key in elements if key not in ("obs", "var", _SEARCH)], search, options)
         obs = _frame(elements, "obs")
         label = _label(obs, options.label)
         has_genes = options.ignore and (key == "X" or key.startswith("layers/"))
@@ -43,7 +54,11 @@ def read_anndata(path: Path, options: ReadOptions) -> Points | Edges:
 
     options = replace(options, label=None, transpose=False)
     if key.startswith("obsp/") and options.kind != "points":
-        return replace(_graph(key, matrix, _names(obs), options), label=label)
+        graph = replace(_graph(key, matrix, _names(obs), options), label=label)
+        if key != search.distances or search.metric not in _SQUARES:
+            return graph
+        lengths = np.sqrt(_SQUARES[search.metric] * graph.lengths)
+        return replace(graph, lengths=lengths, lengths_from=f"{_title(key)} ({search.metric}, as chords)")
     if options.kind == "edges":
         raise ValueError(f"{_title(key)} is no graph. Give {option('array')} a key of obsp.")
     points = read_matrix(_title(key), matrix, replace(options, kind="points"), features)
@@ -93,7 +108,7 @@ def _opened(path: Path) -> Iterator[dict[str, Any]]:
         with damage_reported():
             if _is_current(file):
                 # An X that was left out may be stored as a null.
-                paths = ("obs", "var", "X", "raw/X")
+                paths = ("obs", "var", "X", "raw/X", _SEARCH)
                 elements = {
                     p: file[p] for p in paths if p in file and getattr(file[p], "shape", ()) is not None
                 }
@@ -102,6 +117,7 @@ def _opened(path: Path) -> Iterator[dict[str, Any]]:
                 # Before anndata 0.8 the layout changed often, and only its reader of whole files knows how.
                 data = anndata.read_h5ad(path)
                 elements = {"obs": data.obs, "var": data.var, "X": data.X, "raw/X": data.raw and data.raw.X}
+                elements[_SEARCH] = data.uns.get("neighbors")
                 groups = {group: getattr(data, group) for group in _GROUPS}
             elements |= {f"{group}/{key}": groups[group][key] for group in _GROUPS for key in groups[group]}
         yield {key: element for key, element in elements.items() if element is not None}
@@ -137,7 +153,17 @@ def _title(key: str) -> str:
     return f"{group}[{quoted(name)}]" if group in _GROUPS else key.replace("/", ".")
 
 
-def _choose(keys: list[str], options: ReadOptions) -> str:
+def _search_of_scanpy(elements: Mapping[str, Any]) -> _Search:
+    with damage_reported():
+        stored = _read(elements.get(_SEARCH, {}))
+        settings = stored.get("params", {})
+        given = settings.get("use_rep"), stored.get("distances_key", "distances"), settings.get("metric")
+        # Old files keep each setting in an array of one.
+        points, distances, metric = (str(np.ravel(value)[0]) for value in given)
+    return _Search(points if points == "X" else f"obsm/{points}", f"obsp/{distances}", metric)
+
+
+def _choose(keys: list[str], search: _Search, options: ReadOptions) -> str:
     inventory = listed(map(_title, keys)) or "no matrix"
     if options.array is not None:
         # "obsm/counts" tells apart two elements that have one key.
@@ -148,19 +174,19 @@ def _choose(keys: list[str], options: ReadOptions) -> str:
                 return keys[found[0]]
         raise ValueError(f"There is no array {quoted(options.array)}. The file holds {inventory}.")
     if options.kind == "edges":
-        if _DISTANCES not in keys:
+        if search.distances not in keys:
             raise ValueError(
-                f"There is no {_title(_DISTANCES)}, only {inventory}. Run scanpy.pp.neighbors first, or name "
+                f"There is no {_title(search.distances)}, only {inventory}. Run scanpy.pp.neighbors first, or name "
                 f"another graph with {option('array')}."
             )
-        return _DISTANCES
-    if _PCA in keys:
-        advice = f"{option('array')} chooses another, such as {option('array', 'X')}"
-        warnings.warn(f"The points are read from {_title(_PCA)}, as in scanpy. {advice}.", stacklevel=2)
-        return _PCA
-    if "X" not in keys:
+        return search.distances
+    key = next((key for key in (search.points, "obsm/X_pca", "X") if key in keys), None)
+    if key is None:
         raise ValueError(f"There is no X, only {inventory}. Choose one with {option('array')}.")
-    return "X"
+    if key != "X":
+        advice = f"{option('array')} chooses another, such as {option('array', 'X')}"
+        warnings.warn(f"The points are read from {_title(key)}, as in scanpy. {advice}.", stacklevel=2)
+    return key
 
 
 def _graph(key: str, matrix: Any, names: list[str], options: ReadOptions) -> Edges:

@@ -100,6 +100,16 @@ def test_a_wrong_choice_says_what_there_is(path, reader, arguments, message):
         reader(path, **arguments)
 
 
+def test_scanpys_settings_are_followed(cells, tmp_path):
+    cells.obsp["distances"] = kneighbors_graph(PCA, 4, mode="distance", metric="cosine")
+    cells.uns["neighbors"] = {"params": {"metric": "cosine", "use_rep": "scores"}}
+    cells.write_h5ad(path := tmp_path / "cells.h5ad")
+    with pytest.warns(UserWarning, match="scores"):
+        np.testing.assert_array_equal(read_points(path), 2 * PCA)
+    graph, directions = read_graph(path), PCA / np.linalg.norm(PCA, axis=1, keepdims=True)
+    np.testing.assert_allclose(graph.lengths, np.linalg.norm(np.subtract(*directions[graph.edges.T]), axis=1))
+
+
 def test_a_copy_gains_the_embedding(read, path, cells):
     before, output = path.read_bytes(), path.with_name("out.h5ad")
     check_embedding_format(output, path)
