@@ -1,7 +1,7 @@
 """Draw a network by unfolding it, and find the edge weights that connect it best.
 
 The gallery uses the power grid of the western United States (D. Watts and S. Strogatz), which is published
-in datasets/ of the GitHub repository gephi/gephi.github.io. Any connected graph file will do.
+in datasets/ of the GitHub repository gephi/gephi.github.io. Any graph file will do.
 """
 
 import argparse
@@ -20,7 +20,7 @@ parser.add_argument("network", help="A graph file, such as GML or a list of edge
 parser.add_argument("--output", default="network.png")
 options = parser.parse_args()
 
-graph = sdpca.read_graph(options.network)
+graph = sdpca.read_graph(options.network, largest_component=True)
 solution = sdpca.unfold(graph)
 weights = solution.multipliers / solution.multipliers.mean()
 

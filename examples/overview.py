@@ -22,7 +22,7 @@ for name, model in ("Roll", unrolled), ("Digits", mapped):
     print(f"{name}: {model.solution_.status}, with a proven gap of {model.solution_.gap:.3%}")
 
 figure = Figure(figsize=(10, 2.7), layout="constrained")
-grid = figure.add_gridspec(1, 3, width_ratios=(1, 1.9, 1.3))
+grid = figure.add_gridspec(1, 3, width_ratios=(1, 2, 1.1))
 left = figure.add_subplot(grid[0], projection="3d", elev=10, azim=-72, title=f"A roll of {len(roll):,} points")
 left.scatter(*roll.T, c=sheet[:, 0], s=2, linewidths=0, depthshade=False)
 left.set_box_aspect((1, 1, 1), zoom=1.3)
@@ -30,9 +30,10 @@ middle = figure.add_subplot(grid[1], title="The same points, unfolded")
 middle.scatter(*unrolled.embedding_.T, c=sheet[:, 0], s=2, linewidths=0)
 right = figure.add_subplot(grid[2], title=f"{len(images):,} handwritten digits")
 right.scatter(*mapped.embedding_.T, c=digits, cmap="tab10", s=4, linewidths=0)
+badge = {"boxstyle": "circle,pad=0.1", "color": "white", "alpha": 0.8}
 for digit in range(10):
     centre = np.median(mapped.embedding_[digits == digit], axis=0)
-    right.text(*centre, digit, ha="center", va="center", weight="bold")
+    right.text(*centre, digit, ha="center", va="center", bbox=badge)
 for axes in middle, right:
     axes.axis("equal")
 for axes in figure.axes:

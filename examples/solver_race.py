@@ -24,9 +24,11 @@ axes = figure.add_subplot(xscale="log", xlabel="Seconds on one thread")
 for trial in race.trials:
     print(trial.solver, trial.status, trial.seconds, trial.gap)
     if trial.gap is not None:  # A solver that is missing, or that crashed, has no answer to judge.
-        bar = axes.barh(trial.solver, trial.seconds, color="C0" if trial.status == "solved" else "0.7")
-        axes.bar_label(bar, [f"{trial.status}, gap {trial.gap:.0e}"], padding=4)
+        axes.scatter(trial.seconds, trial.solver, color="C0" if trial.status == "solved" else "0.7")
+        verdict = f"{trial.status}, gap {trial.gap:.1e}"
+        axes.annotate(verdict, (trial.seconds, trial.solver), (8, 0), textcoords="offset points", va="center")
 axes.invert_yaxis()
-axes.margins(x=0.3)
+axes.margins(x=0.4, y=0.1)
+axes.xaxis.set_major_formatter("{x:g}")
 axes.set_title(f"A roll of {graph.n_nodes} points and {len(graph.edges):,} edges, to a proven gap of 0.001")
 figure.savefig(options.output)
