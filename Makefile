@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-models docs lint bench constraints
+.PHONY: demo test test-models docs gallery lint bench constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/sdpca demo
@@ -19,6 +19,10 @@ test-models: $(VENV)/.installed-dev $(VENV)/.installed-models
 # Open site/index.html. It needs no server and no network.
 docs: $(VENV)/.installed-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+# Redraws the committed pictures and docs/tutorial.md. ONLY="tutorial sensors" picks some.
+gallery: $(VENV)/.installed-dev
+	$(BIN)/python docs/redraw.py $(ONLY)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

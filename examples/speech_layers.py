@@ -41,5 +41,7 @@ for column, axes in enumerate(figure.subplots(1, 2)):
     axes.fill_between(list(study.layers), low, high, alpha=0.2)
     axes.axhline(mfcc[column, 0], color="0.3", linestyle="--", label="MFCC")
     axes.set(title=titles[column], xlabel="Layer", xticks=list(study.layers))
+figure.axes[0].set_yscale("log", base=2)
+figure.axes[0].yaxis.set_major_formatter("{x:g}")
 axes.legend(frameon=False)
 figure.savefig(options.output)
