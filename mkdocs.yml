@@ -19,13 +19,31 @@ extra:
   # The offline plugin fetches a script from the web unless one of this name is listed.
   polyfills: [theme/iframe-worker.js]
 
+# The hooks add the generated reference.
 nav:
   - Start:
       - Overview: index.md
-      - Choosing options: choosing.md
+      - tutorial.md
+      - gallery.md
+      - choosing.md
+      - notebooks.md
+  - Embedding: [unfolding.md, pictures.md, graphs.md, models.md, scaling.md, method.md]
+  - Other tasks:
+      - localization.md
+      - dimension.md
+      - comparing.md
+      - speech.md
+      - speech-corpora.md
+      - kernels.md
+      - neighbors.md
+      - classification.md
+  - Measurements: [benchmarks.md, suite.md]
+  - Maintaining: [architecture.md, development.md]
+  - Reference: [command-line.md, files.md, api.md]
+not_in_nav: /suite/
 
 validation:
-  omitted_files: info
+  omitted_files: warn
   anchors: warn
   absolute_links: warn
   unrecognized_links: warn

@@ -9,7 +9,7 @@ import sdpca
 
 def link(match: re.Match) -> str:
     name = match[1]
-    if name not in sdpca.__all__ or not hasattr(sdpca, name):
+    if name not in sdpca.__all__:
         return match[0]
     return f"[{match[0]}][{getattr(sdpca, name).__module__}.{name}]"
 

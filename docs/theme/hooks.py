@@ -26,7 +26,7 @@ def public_names() -> Iterator[tuple[str, str, str]]:
     """Each public name with its module and the place of its definition, which lazy loading hides."""
     for module_name in PUBLIC_MODULES:
         module = importlib.import_module(module_name)
-        for name in sorted((name for name in module.__all__ if hasattr(module, name)), key=str.lower):
+        for name in sorted(module.__all__, key=str.lower):
             value = getattr(module, name)
             is_defined = inspect.isclass(value) or inspect.isroutine(value)
             yield module_name, name, f"{value.__module__ if is_defined else module_name}.{name}"
@@ -90,7 +90,7 @@ def relink(text: str, path: str, outside: list[str]) -> str:
 
 
 def on_config(config: MkDocsConfig) -> None:
-    config.nav.append({"Every public name": [f"reference/{name}.md" for name in PUBLIC_MODULES]})
+    config.nav[-1]["Reference"] += [f"reference/{name}.md" for name in PUBLIC_MODULES]
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
