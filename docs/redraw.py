@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,9 +35,7 @@ PUBLISHED = {
     "speech_layers": "speech/arctic_slt.tar.gz",
 }
 PLOTLY = "application/vnd.plotly.v1+json"
-PREFACE = (
-    "<!-- Written by docs/redraw.py. Edit examples/tutorial.ipynb, then run `make gallery ONLY=tutorial`. -->\n"
-)
+PREFACE = "<!-- Written by docs/redraw.py. Edit examples/tutorial.ipynb, then run `make gallery ONLY=tutorial`. -->\n"
 INVITATION = "To run it yourself, open the notebook [`examples/tutorial.ipynb`](../examples/tutorial.ipynb)."
 WIDTH = 860
 
@@ -86,7 +85,9 @@ def photograph(figure: dict, picture: Path) -> None:
     if not browser:
         raise Missing("it needs Chromium")
     page, height = picture.with_suffix(".html"), figure["layout"]["height"]
-    plot = plotly.io.to_html(figure, {"staticPlot": True}, full_html=False, default_width=WIDTH, validate=False)
+    plot = plotly.io.to_html(
+        figure, {"staticPlot": True}, full_html=False, default_width=WIDTH, validate=False
+    )
     page.write_text(f'<meta charset="utf-8"><body style="margin: 0">{plot}', encoding="utf-8")
     # The page is our own, and the sandbox cannot start in a container.
     flags = "--headless --no-sandbox --no-first-run --hide-scrollbars --enable-unsafe-swiftshader"
@@ -102,7 +103,8 @@ def shown_outputs(cell: nbformat.NotebookNode, scratch: Path) -> Iterator[str]:
         if output.output_type == "stream":
             # A warning comes with the path and the line that raised it.
             text = re.sub(r"^\S+:\d+: (\w*Warning: .*)\n  .*", r"\1", output.text, flags=re.M)
-            yield f"```text\n{text.strip()}\n```"
+            lines = [textwrap.fill(line, 90) for line in text.splitlines()]
+            yield "\n".join(["```text", *lines, "```"])
         elif PLOTLY in output.data:
             picture = scratch / f"{cell.metadata.picture}.png"
             photograph(output.data[PLOTLY], picture)
@@ -114,14 +116,14 @@ def shown_outputs(cell: nbformat.NotebookNode, scratch: Path) -> Iterator[str]:
 
 def write_tutorial(scratch: Path) -> None:
     notebook = nbformat.read(EXAMPLES / "tutorial.ipynb", as_version=4)
-    NotebookClient(notebook, coalesce_streams=True, resources={"metadata": {"path": scratch}}).execute()
+    NotebookClient(notebook, coalesce_streams=True).execute(cwd=scratch)
     parts = []
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             parts.append(cell.source.replace("](../docs/", "]("))
         else:
             parts += [f"```python\n{cell.source}\n```", *shown_outputs(cell, scratch)]
-    parts[0] += f"\n{INVITATION}\n\n{PREFACE}".rstrip()
+    parts[0] += f"\n\n{INVITATION}\n\n{PREFACE}".rstrip()
     (DOCS / "tutorial.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 

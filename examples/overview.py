@@ -23,7 +23,9 @@ for name, model in ("Roll", unrolled), ("Digits", mapped):
 
 figure = Figure(figsize=(10, 2.7), layout="constrained")
 grid = figure.add_gridspec(1, 3, width_ratios=(1, 2, 1.1))
-left = figure.add_subplot(grid[0], projection="3d", elev=10, azim=-72, title=f"A roll of {len(roll):,} points")
+left = figure.add_subplot(
+    grid[0], projection="3d", elev=10, azim=-72, title=f"A roll of {len(roll):,} points"
+)
 left.scatter(*roll.T, c=sheet[:, 0], s=2, linewidths=0, depthshade=False)
 left.set_box_aspect((1, 1, 1), zoom=1.3)
 middle = figure.add_subplot(grid[1], title="The same points, unfolded")

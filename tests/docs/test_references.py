@@ -42,3 +42,14 @@ def test_the_api_page_lists_exactly_the_public_names(name):
 
     assert sorted(re.findall(r"`(\w+)", first_cells)) == sorted(module.__all__)
     assert all(getattr(module, public).__doc__ for public in module.__all__)
+
+
+def test_the_readme_has_the_figures_of_the_benchmarks():
+    rows = re.findall(r"^\|.*?\|(.*\d s\b.*)\|$", prose(ROOT / "README.md"), re.M)
+    assert rows
+    assert [row for row in rows if f"|{row}|" not in prose(ROOT / "docs/benchmarks.md")] == []
+
+
+def test_every_picture_is_shown():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)]+\.png)\)", prose(page))]
+    assert set(ROOT.glob("docs/**/*.png")) == {(page.parent / link).resolve() for page, link in links}

@@ -18,6 +18,7 @@ from sdpca.unfolding import registry
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("examples/*.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES.remove(ROOT / "docs/tutorial.md")  # It is written from a notebook, which has its own test.
 RATE, PHONE_SAMPLES = 8000, 1000
 RESONANCES = {"aa": 700, "ih": 2200, "sh": 3400}
 
