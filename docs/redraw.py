@@ -35,7 +35,7 @@ PUBLISHED = {
     "speech_layers": "speech/arctic_slt.tar.gz",
 }
 PLOTLY = "application/vnd.plotly.v1+json"
-PREFACE = "<!-- Written by docs/redraw.py. Edit examples/tutorial.ipynb, then run `make gallery ONLY=tutorial`. -->\n"
+PREFACE = "<!-- Generated. Edit examples/tutorial.ipynb, then run `make gallery ONLY=tutorial`. -->\n"
 INVITATION = "To run it yourself, open the notebook [`examples/tutorial.ipynb`](../examples/tutorial.ipynb)."
 WIDTH = 860
 

@@ -29,7 +29,7 @@ print(
     f"Median error {np.median(errors):.2f} m. {result.pinned.sum()} of {len(truth)} sensors are pinned down."
 )
 print(
-    f"{result.wrong.sum()} ranges are judged wrong, with {result.wrong[echoes].sum()} of {echoes.sum()} echoes."
+    f"{result.wrong.sum()} ranges are judged wrong: {result.wrong[echoes].sum()} of {echoes.sum()} echoes."
 )
 
 figure = Figure(figsize=(9, 4.9), layout="constrained")

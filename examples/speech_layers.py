@@ -23,7 +23,7 @@ study = study_layers(read_corpus(options.corpus), options.model, max_minutes=opt
 
 
 def measures(record):
-    """The dimension with its range, and the accuracy of 10 neighbours from other utterances with its interval."""
+    """The dimension, and the accuracy of 10 neighbours from other utterances, each with its limits."""
     accuracy = record.accuracy["utterance"].by_k[10]
     return (record.dimension.dimension, *record.dimension.range), (accuracy.value, *accuracy.interval)
 

@@ -97,7 +97,8 @@ def test_a_layer_of_spectra_tells_tones_apart_and_a_layer_of_noise_does_not(run,
     assert spectra > 0.9 > 0.6 > noise
 
 
-def test_the_race_is_drawn_without_a_solver_that_refuses(run):
-    found = run("solver_race", "--points", 130, "--solvers", "alm,clarabel")
-    assert [trial.status for trial in found["race"].trials] == ["solved", "refused"]
+def test_the_race_is_drawn_without_a_solver_that_has_no_answer(run):
+    found = run("solver_race", "--points", 130, "--solvers", "alm,mosek")
+    ours, theirs = found["race"].trials
+    assert ours.status == "solved" and theirs.status in ("missing", "refused")  # It takes 120 nodes at most.
     assert [label.get_text() for label in found["axes"].get_yticklabels()] == ["alm"]
