@@ -28,9 +28,7 @@ errors = np.linalg.norm(result.positions - truth, axis=1)
 print(
     f"Median error {np.median(errors):.2f} m. {result.pinned.sum()} of {len(truth)} sensors are pinned down."
 )
-print(
-    f"{result.wrong.sum()} ranges are judged wrong: {result.wrong[echoes].sum()} of {echoes.sum()} echoes."
-)
+print(f"{result.wrong.sum()} ranges are judged wrong: {result.wrong[echoes].sum()} of {echoes.sum()} echoes.")
 
 figure = Figure(figsize=(9, 4.9), layout="constrained")
 left, right = figure.subplots(1, 2, subplot_kw={"aspect": "equal"}, sharex=True, sharey=True)
