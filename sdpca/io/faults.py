@@ -1,7 +1,9 @@
 """What is wrong with a file, as a ``ValueError`` that starts with its path."""
 
+import subprocess
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -43,6 +45,20 @@ def damage_reported() -> Iterator[None]:
         raise
     except Exception as error:
         raise ValueError(f"The file is damaged, or is not what its extension says ({error}).") from error
+
+
+def refuse_if_trial_crashes(
+    library: str, script: str, arguments: Iterable[object], seconds: float | None = None
+) -> None:
+    """For a library that may kill the interpreter on a damaged file: another process reads it first."""
+    command = [sys.executable, "-P", "-c", script, *map(str, arguments)]
+    try:
+        code = subprocess.run(command, capture_output=True, check=False, timeout=seconds).returncode
+    except subprocess.TimeoutExpired:
+        raise ValueError(f"The file seems damaged: {library} is not through it in {seconds:.0f} s.") from None
+    # Exit code 1 is an ordinary exception, which will come again here, with its message.
+    if code not in (0, 1):
+        raise ValueError(f"The file is damaged, or too large for memory: it crashes {library}.")
 
 
 def optional_module(name: str, extra: str, files: str) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sdpca.io import limits
+from sdpca.io.faults import refuse_if_trial_crashes
 from sdpca_solvers import available
 
 
@@ -51,3 +52,12 @@ def test_free_memory_is_what_a_container_leaves(tmp_path, monkeypatch, line, fol
     monkeypatch.setattr(available, "_GROUPS", tmp_path)
 
     assert available.available_bytes() == 350
+
+
+@pytest.mark.parametrize(
+    ("script", "seconds", "message"),
+    [("import os; os._exit(139)", None, "it crashes a library"), ("while True: pass", 0.2, "not through it")],
+)
+def test_a_library_that_dies_or_loops_on_a_file_does_so_elsewhere(script, seconds, message):
+    with pytest.raises(ValueError, match=message):
+        refuse_if_trial_crashes("a library", script, [], seconds)

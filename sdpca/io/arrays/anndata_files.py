@@ -14,7 +14,7 @@ import numpy as np
 from sdpca.io.arrays.matrices import label_texts, read_matrix, with_indices_checked
 from sdpca.io.cells import listed, quoted, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
-from sdpca.io.faults import damage_reported, optional_module
+from sdpca.io.faults import damage_reported, optional_module, refuse_if_trial_crashes
 from sdpca.io.graphs.lengths import names_lengths
 from sdpca.io.limits import check_array_size
 from sdpca.io.names import LABEL_NAMES, matching
@@ -26,6 +26,25 @@ _SEARCH = "uns/neighbors"
 # These distances are squares of lengths, once multiplied by this. `neighbor_graph` too joins by chords.
 _SQUARES = {"cosine": 2, "correlation": 2, "sqeuclidean": 1}
 _LABEL_NAMES = (*LABEL_NAMES, "cell_type", "celltype", "leiden", "louvain")
+# Damage to an attribute or a string can make HDF5 crash or loop. The matrices need no trial.
+_TRIAL_READ = """
+import sys
+from contextlib import suppress
+import h5py
+
+def read(name, element):
+    for key in element.attrs:
+        with suppress(Exception):
+            element.attrs[key]
+    with suppress(Exception):
+        if element.dtype.hasobject:
+            element[()]
+
+with h5py.File(sys.argv[1], "r") as file:
+    read("", file)
+    file.visititems(read)
+"""
+_TRIAL_SECONDS, _TRIAL_BYTES_A_SECOND = 60, 10**7
 
 
 class _Search(NamedTuple):
@@ -102,6 +121,8 @@ def _is_current(file: Any) -> bool:
 def _opened(path: Path) -> Iterator[dict[str, Any]]:
     """The elements by their paths in the file. They stay on disk, as only one of the matrices is wanted."""
     anndata, h5py = _libraries()
+    seconds = _TRIAL_SECONDS + path.stat().st_size / _TRIAL_BYTES_A_SECOND
+    refuse_if_trial_crashes("the HDF5 library", _TRIAL_READ, [path], seconds)
     with damage_reported():
         file = h5py.File(path, "r")
     with file:
@@ -176,8 +197,8 @@ def _choose(keys: list[str], search: _Search, options: ReadOptions) -> str:
     if options.kind == "edges":
         if search.distances not in keys:
             raise ValueError(
-                f"There is no {_title(search.distances)}, only {inventory}. Run scanpy.pp.neighbors first, or name "
-                f"another graph with {option('array')}."
+                f"There is no {_title(search.distances)}, only {inventory}. "
+                f"Run scanpy.pp.neighbors first, or name another graph with {option('array')}."
             )
         return search.distances
     key = next((key for key in (search.points, "obsm/X_pca", "X") if key in keys), None)

@@ -1,8 +1,6 @@
 """The arrays in a .mat file, listed without loading them."""
 
 import struct
-import subprocess
-import sys
 import zlib
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +9,7 @@ from typing import Any
 
 from sdpca.io.arrays.matrices import StoredArray, with_indices_checked
 from sdpca.io.cells import quoted
-from sdpca.io.faults import damage_reported
+from sdpca.io.faults import damage_reported, refuse_if_trial_crashes
 from sdpca.io.limits import MAX_ARRAY_VALUES
 from sdpca_solvers.available import available_bytes
 
@@ -75,10 +73,7 @@ def _sparse_positions(path: Path) -> Iterator[int]:
 def _refuse_if_reading_crashes(path: Path, sparse: set[int]) -> None:
     """One wrong type code in a .mat file makes SciPy kill the interpreter, so another process goes first."""
     most_values = min(MAX_ARRAY_VALUES, available_bytes() // 8)
-    command = [sys.executable, "-P", "-c", _TRIAL_READ, str(path), str(most_values), *map(str, sparse)]
-    # Exit code 1 is an ordinary exception, which will come again here, with its message.
-    if subprocess.run(command, capture_output=True, check=False).returncode not in (0, 1):
-        raise ValueError("The file is damaged, or too large for memory: it crashes SciPy's MATLAB reader.")
+    refuse_if_trial_crashes("SciPy's MATLAB reader", _TRIAL_READ, [path, most_values, *sparse])
 
 
 def _load_variable(path: Path, name: str) -> Any:

@@ -14,7 +14,7 @@ from sdpca.io.cells import listed, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.faults import damage_reported, optional_module
 from sdpca.io.graphs.edge_list import edges_of_columns, names_ends
-from sdpca.io.limits import check_array_size
+from sdpca.io.limits import check_array_size, check_memory
 from sdpca.io.names import find_column, find_columns, ignoring, is_index, matching
 from sdpca.io.point_checks import warn_of_edges
 from sdpca.io.tables.point_table import (
@@ -90,6 +90,7 @@ class _TypedTable(Columns):
                     f"first has {sizes[0]:,}. Give all points the same number of coordinates."
                 )
             array, per_row = _storage(array.flatten()), per_row * int(sizes[0])
+        check_array_size(f"Column {self.title(column)}", (len(array),))
         # pyarrow would lend its own memory, which cannot be written.
         return np.require(_floats(array), requirements="W").reshape(len(self), per_row)
 
@@ -215,10 +216,11 @@ def _load(path: Path) -> tuple[_TypedTable, list[int]]:
     parquet = _arrow("pyarrow.parquet")
     with damage_reported():
         layout = parquet.read_metadata(path)
-        groups = map(layout.row_group, range(layout.num_row_groups))
-        n_values = sum(group.column(c).num_values for group in groups for c in range(group.num_columns))
+        # Each column's own count would be exact, but pyarrow ends the process if that record is damaged.
+        n_bytes = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
     # The values are held twice for a moment, as they are stored and as floats.
-    check_array_size("The table", (max(n_values, layout.num_rows),), 16)
+    check_array_size("The table", (layout.num_rows, layout.num_columns), 16)
+    check_memory("The table", n_bytes)
     with damage_reported(), parquet.ParquetFile(path, page_checksum_verification=True) as file:
         stored = file.read()
         stored.validate(full=True)
