@@ -14,7 +14,7 @@ def load(name: str) -> list[np.ndarray]:
     """Training points, test points and their targets: four fifths and one fifth, at random."""
     if "SDPCA_DATA" not in os.environ:
         sys.exit(
-            "Set SDPCA_DATA to the folder that holds points/. docs/kernel-benchmarks.md lists its files."
+            "Set SDPCA_DATA to the folder that holds points/. docs/kernels.md lists its files."
         )
     folder = Path(os.environ["SDPCA_DATA"]) / "points"
     if name == "usps":
