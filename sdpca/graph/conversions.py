@@ -92,8 +92,8 @@ def read_neighbor_lists(indices: Any, distances: Any, squared: bool) -> tuple[in
     tails, heads, lengths = tails[is_edge], heads[is_edge], lengths[is_edge].astype(np.float64)
     if (is_foreign := (heads < 0) | (heads >= n_nodes)).any():
         raise ValueError(
-            f"Row {tails[is_foreign][0]} of indices names node {heads[is_foreign][0]}, but there are lists for "
-            f"only {n_nodes:,} nodes. Query the index with the very points that it holds."
+            f"Row {tails[is_foreign][0]} of indices names node {heads[is_foreign][0]}, but there are lists "
+            f"for only {n_nodes:,} nodes. Query the index with the very points that it holds."
         )
     steps = np.diff(lengths)[np.diff(tails) == 0]
     if np.any(steps < 0) and not np.any(steps > 0) and np.sum(steps < 0) >= n_nodes:

@@ -13,6 +13,7 @@ from sdpca_solvers.alm.rounds import Errors, Round
 from sdpca_solvers.alm.settings import Settings
 from sdpca_solvers.alm.start import Iterate
 from sdpca_solvers.certificate.dual_recovery import reinforced
+from sdpca_solvers.certificate.hubs import holding_every_node, is_star_like, star_weights
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.linalg.edge_operators import EdgeOperators, Springs
 from sdpca_solvers.linalg.elimination import Elimination, eliminate
@@ -125,6 +126,8 @@ _USUAL_ROUNDING_OF_TOL = 0.05
 _WORST_ROUNDING = 1e-3
 _LOST_AXIS = 1e-14
 _AT_PENALTY = 0.999
+# A star's bound is worth proving below this multiple of the present variance.
+_HOPEFUL_STAR = 1.1
 
 
 class GradientRounds:
@@ -145,6 +148,7 @@ class GradientRounds:
         self._rho = settings.warm_rho if is_warm else settings.first_rho
         self._working_set = WorkingSet(run.problem, settings, iterate.coordinates if is_warm else None)
         self._watch = ProgressWatch()
+        self._tried_hubs: set[int] = set()
         self._n_steps = settings.steps
         self._usual_length = np.median(run.problem.lengths)
         self._stiffness: np.ndarray | None = None
@@ -184,6 +188,9 @@ class GradientRounds:
         if violation < settings.averaging_from * run.variance_tol:
             weights += settings.memory * (self._weights - weights)
         self._weights = weights
+        if is_star_like(problem, weights):
+            self._prove_by_star(int(problem.degrees(weights).argmax()), variance)
+            weights = holding_every_node(problem, weights)
         weights = reinforced(problem, weights, settings.reinforcement * run.variance_tol * variance)
         weights = problem.term.capped(weights)
         return Round(weights, self._lowest_mode(weights), violation)
@@ -247,6 +254,15 @@ class GradientRounds:
         trial = (multipliers + stiffness * (problem.stretches(coordinates) ** 2 - 1)) / sq_lengths
         trial[working] = operators.trial_weights()  # These are free of the coordinates' rounding.
         return coordinates, sq_lengths * updated_weight(trial, springs.dead_zone, springs.penalty)
+
+    def _prove_by_star(self, hub: int, variance: float) -> None:
+        run = self._run
+        if hub not in self._tried_hubs:
+            self._tried_hubs.add(hub)
+            weights = star_weights(run.problem, hub)
+            if run.problem.term.dual_cost(weights) < min(run.upper_bound, _HOPEFUL_STAR * variance):
+                run.offer_weights(weights)
+                run.certify()
 
     def _axis_scales(self) -> np.ndarray:
         """An edge is stiff along itself, so a small axis feels little of that and can take longer steps."""

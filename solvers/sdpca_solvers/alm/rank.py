@@ -4,6 +4,7 @@ import numpy as np
 
 from sdpca_solvers.alm.settings import Settings
 from sdpca_solvers.alm.start import smoothed
+from sdpca_solvers.certificate.hubs import is_star_like
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.linalg.lanes import WIDTH
 from sdpca_solvers.memory import multiplier_method_bytes
@@ -38,6 +39,9 @@ class RankPolicy:
         # Axes too small to matter for the variance can still be needed for the bound.
         n_busy = n_live if is_slow else np.count_nonzero(variances > settings.idle_axis * variances.sum())
         if n_busy + settings.spare_axes > rank and rank < self.max_rank:
+            # Leaves circle their hubs in as many axes as they are given, so none would ever be idle.
+            if rank >= settings.star_rank and not is_slow and is_star_like(self._run.problem, weights):
+                return coordinates
             self._rounds_at_rank = 0
             share = min(settings.new_axes, max(variances[-1] / variances.sum() * rank, error))
             return self.widened(coordinates, weights, rank + max(rank if is_crowded else rank // 2, 1), share)

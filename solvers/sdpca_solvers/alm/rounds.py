@@ -7,12 +7,14 @@ import numpy as np
 
 from sdpca_solvers.alm.start import Iterate, snapshot_of
 from sdpca_solvers.certificate.bounds import estimate_bound
+from sdpca_solvers.certificate.hubs import is_star_like
 from sdpca_solvers.certificate.run import Run
 from sdpca_solvers.feasibility import restore_feasibility
 from sdpca_solvers.solution import Status, relative_gap
 
 # Of the room in the gap, the share to allow as stretch. Restoring feasibility needs the rest.
 _ALLOWANCE = 0.4
+_STAR_ALLOWANCE = 0.03
 
 
 class Round(NamedTuple):
@@ -77,7 +79,10 @@ def _offer(run: Run, minimiser: Minimiser, outcome: Round) -> Errors:
     # Errors are shares of the variance, and gaps of the objective.
     share = abs(objective) / variance
     room = share * (run.tol - max(relative_gap(objective, upper), 0.0))
-    if primal_error < room and not run.looks_decided():
+    if primal_error < _ALLOWANCE * run.tol and is_star_like(problem, weights):
+        # Around hubs the estimate is too hopeful, and the proof needs all the room that there is.
+        _offer_restored(run, minimiser, _STAR_ALLOWANCE * run.tol)
+    elif primal_error < room and not run.looks_decided():
         _offer_restored(run, minimiser, _ALLOWANCE * (room - primal_error / 2))
         if not run.looks_decided():
             lost = share * min(relative_gap(run.embedding.lower_bound, objective), run.tol)

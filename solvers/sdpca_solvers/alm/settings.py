@@ -73,6 +73,8 @@ class Settings:
     new_axes: float = 0.1
     # It doubles at once if the smallest axis has this share of the mean one's variance.
     crowded: float = 0.2
+    # Around a few hubs, it passes this only when progress is slow.
+    star_rank: int = 64
     # Times the tolerance. No axis gets smaller, so that each can follow a mode that falls below 1.
     least_axis: float = 1e-3
 
