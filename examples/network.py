@@ -1,7 +1,8 @@
 """Draw a network by unfolding it, and find the edge weights that connect it best.
 
 The gallery uses the power grid of the western United States (D. Watts and S. Strogatz), which is published
-in datasets/ of the GitHub repository gephi/gephi.github.io. Any graph file will do.
+in datasets/ of the GitHub repository gephi/gephi.github.io. Any graph file will do. If it gives lengths,
+the weights are the best for a budget in which a unit of weight costs its edge's squared length.
 """
 
 import argparse

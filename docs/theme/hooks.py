@@ -18,6 +18,8 @@ PUBLIC_MODULES = ("sdpca", "sdpca.datasets", "sdpca.kernels", "sdpca.classify", 
 # A fenced block is matched first, so that nothing inside it is taken for a link.
 LINK = re.compile(r"^```.*?^```|\]\((?!\w+:)(?P<path>[^)#\s]+)", re.M | re.S)
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.S)
+# Browsers would stretch an opening bar to the height of the whole formula, but not the closing one.
+NORM_BAR = re.compile(r"<m[oi]>(&#x02016;|&#x0007C;)</m[oi]>")
 # What the reference puts after a parameter that has a type and no description.
 IDLE_DASH = re.compile(r'–\s*<div class="doc-md-description">\s*</div>')
 
@@ -120,6 +122,7 @@ def on_page_content(content: str, page: Page, **_: object) -> str:
         # The converter knows this environment only by its other name.
         latex = html.unescape(match[2]).replace("{aligned}", "{align*}")
         formula = convert(latex, display="block" if match[1] == "div" else "inline")
+        formula = NORM_BAR.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', formula)
         return f'<{match[1]} class="formula">{formula}</{match[1]}>'
 
     return FORMULA.sub(replace, IDLE_DASH.sub("", content))
