@@ -98,12 +98,14 @@ def embed(
     The output has one row for each point, in order. Ctrl-C during the solve writes the best answer so far.
     """
     from sdpca.cores import limited_cores
-    from sdpca.io import check_outputs, write_embedding, write_files
+    from sdpca.io import check_outputs, write_files
+    from sdpca.io.writing import check_embedding_format, embedding_writer, write_multipliers
     from sdpca.unfolding.options import RESUMING_SOLVERS
 
     n_components = _parse_components(components)
     outputs = [path for path in (output, report, save, multipliers) if path]
     check_outputs([*outputs, *([checkpoint] if checkpoint else [])], [source.path])
+    check_embedding_format(output, source.path)
 
     if save:
         refuse_saving_peers(method)
@@ -134,7 +136,8 @@ def embed(
     else:
         refuse_method_options({name: given[name] for name in given if name != "jobs"}, "mvu")
     with monitoring(constraints) as monitor, limited_cores(given.get("jobs")):
-        contents, X = source.load_for_fit(monitor, constraints)
+        # A decomposition needs dense points.
+        contents, X = source.load_for_fit(monitor, constraints, keep_sparse=not warm_start)
 
         from sdpca.unfolding.estimator import MVU
 
@@ -163,14 +166,11 @@ def embed(
         )
 
         from sdpca.io.storage.atomic import Writer
-        from sdpca.io.writing import write_multipliers
         from sdpca.report.run_page import render_report
         from sdpca.report.summary import summarize
 
         monitor.show_stage("Writing")
-        writers: dict[Path, Writer] = {
-            output: lambda stream: write_embedding(stream, output.suffix, run.embedding, contents.carried)
-        }
+        writers: dict[Path, Writer] = {output: embedding_writer(output, source.path, contents, run.embedding)}
         if report:
             writers[report] = lambda stream: stream.write(render_report([run]))
         if save:

@@ -72,7 +72,8 @@ def run_by_methods(
 ) -> int:
     """Embed by the only one of the methods, in this process."""
     from sdpca.compare.method_trials import comparison_of, run_method_here
-    from sdpca.io import write_embedding, write_files
+    from sdpca.io import write_files
+    from sdpca.io.writing import embedding_writer
     from sdpca.report.method_page import render_methods
     from sdpca.report.methods import MethodRuns, summarize_embedding
 
@@ -83,14 +84,16 @@ def run_by_methods(
         trial = run_method_here(names[0], points, request)
         fit = trial.fit
         assert fit is not None
-        if output.suffix.lower() == ".npy" and fit.spread is not None:
-            warn("An .npy file holds only the axes. Write .csv or .tsv for the spread.", stacklevel=1)
+        if output.suffix.lower() in (".npy", ".h5ad") and fit.spread is not None:
+            warn(
+                f"An {output.suffix} file holds only the axes. Write .csv or .tsv for the spread.",
+                stacklevel=1,
+            )
         comparison = comparison_of([trial], points, request.n_components, source.path.name)
         runs = MethodRuns.of(comparison, warnings=monitor.show_warnings(), input_notes=monitor.input_notes)
         monitor.show_stage("Writing")
-        columns = fit.embedding, contents.carried, fit.spread
         writers: dict[Path, Writer] = {
-            output: lambda stream: write_embedding(stream, output.suffix, *columns)
+            output: embedding_writer(output, source.path, contents, fit.embedding, fit.spread, names[0])
         }
         if report:
             writers[report] = lambda stream: stream.write(render_methods(runs, contents.label))

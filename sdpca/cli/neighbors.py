@@ -149,12 +149,12 @@ def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "Po
     """A plain .npy file is left where it is, to be read in parts."""
     from sdpca.io import ReadOptions
     from sdpca.io.arrays.row_readers import npy_rows
-    from sdpca.io.reading import read_points
+    from sdpca.io.reading import points_of_file
 
     is_plain = replace(options, transpose=options.transpose or None, any_scales=False) == ReadOptions()
     if path.suffix.lower() == ".npy" and is_plain and len(npy_rows(path).shape) == 2:
         return path
-    contents = read_points(path, options, "neighbours are found among points")
+    contents = points_of_file(path, options, "neighbours are found among points")
     if memory_limit is not None:
         warnings.warn(
             f"{path} was read whole, before --memory-limit took effect. Only a 2-D .npy file, without "

@@ -95,7 +95,7 @@ def split_names(texts: Sequence[str]) -> list[str]:
 
 
 def embedding_path(path: Path) -> Path:
-    return with_suffix_among(path, (".csv", ".tsv", ".npy"))
+    return with_suffix_among(path, (".csv", ".tsv", ".npy", ".parquet", ".pq", ".h5ad"))
 
 
 def table_path(path: Path | None) -> Path | None:
@@ -123,7 +123,11 @@ Report = Annotated[
 Embedding = Annotated[
     Path,
     typer.Option(
-        "--output", "-o", metavar="FILE", callback=embedding_path, help="The embedding: .csv, .tsv or .npy."
+        "--output",
+        "-o",
+        metavar="FILE",
+        callback=embedding_path,
+        help="The embedding: .csv, .tsv, .npy or .parquet. For embed, also .h5ad if INPUT is.",
     ),
 ]
 Neighbors = Annotated[

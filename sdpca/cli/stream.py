@@ -86,6 +86,7 @@ def stream(
     """
     import sdpca
     from sdpca.io import Column, check_outputs, write_embedding, write_files
+    from sdpca.io.writing import check_embedding_format
     from sdpca.report.quality import Scores, summarize_scores
     from sdpca.report.run import count_gave_way
     from sdpca.report.sweep import describe_sweep, summarize_sweep
@@ -93,6 +94,7 @@ def stream(
     paths = [*(earlier or []), source.path]
     outputs = [output, *([save] if save else [])]
     check_outputs(outputs, paths)
+    check_embedding_format(output)
     if source.metric is Metric.PRECOMPUTED:
         raise ValueError("A stream needs coordinates. For precomputed distances, use sdpca embed.")
     for_mvu = {

@@ -25,8 +25,10 @@ def transform(
     INPUT is read and standardised as the training file was. The output has one row for each point, in order.
     """
     from sdpca.io import check_outputs, write_embedding, write_files
+    from sdpca.io.writing import check_embedding_format
 
     check_outputs([output], [model, path])
+    check_embedding_format(output)
 
     from sdpca.saving.new_rows import place_rows
 

@@ -10,7 +10,7 @@ from sdpca.io.cells import quoted
 from sdpca.io.contents import ReadOptions
 from sdpca.io.faults import reading
 from sdpca.io.names import matching
-from sdpca.io.reading import is_table, read_points
+from sdpca.io.reading import is_table, points_of_file
 from sdpca.io.tables.header import names_coordinates
 from sdpca.io.tables.table import Sheet, Table
 from sdpca.io.text import read_lines
@@ -29,7 +29,7 @@ def read_node_rows(path: Path, node_names: Sequence[Hashable] | None) -> np.ndar
     ]
     nodes = matching(table.names, "node") if table else []
     if table is None or not (axes or nodes):
-        return read_points(path, _AS_NUMBERS, "numbers for each node are wanted").values
+        return points_of_file(path, _AS_NUMBERS, "numbers for each node are wanted").values
     with reading(path):
         values = table.numbers(axes or [place for place in range(len(table.names)) if place not in nodes])
         if not nodes or node_names is None:
@@ -42,7 +42,7 @@ def read_multipliers(path: Path, node_names: Sequence[Hashable] | None, edges: n
     """One for each edge: in the graph's order, unless columns ``source`` and ``target`` name their ends."""
     table = _table(path)
     if table is None or not (column := matching(table.names, "multiplier")):
-        values = read_points(path, _AS_NUMBERS, "a column of multipliers is wanted").values
+        values = points_of_file(path, _AS_NUMBERS, "a column of multipliers is wanted").values
         if 1 not in values.shape:
             raise ValueError(
                 f"{path}: The file has {values.shape[1]} columns. Name one of them 'multiplier'."

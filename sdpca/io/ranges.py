@@ -11,7 +11,7 @@ from sdpca.io.cells import listed, quoted
 from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
 from sdpca.io.names import is_id
-from sdpca.io.reading import read_input, read_points
+from sdpca.io.reading import points_of_file, read_input
 from sdpca.spelling import without_options
 
 _NODE_NAMES = ("node", "anchor", "sensor", "name")
@@ -80,7 +80,7 @@ def _read_rows(path: Path, column_of_nodes: str) -> Points:
     options = ReadOptions(kind="points", label=column_of_nodes, transpose=False, any_scales=True)
     # The command's options describe the ranges, not this file.
     with without_options(), warnings.catch_warnings(record=True, action="always") as doubts:
-        rows = read_points(path, options, "anchors need a table of nodes and places")
+        rows = points_of_file(path, options, "anchors need a table of nodes and places")
     for doubt in doubts:
         warnings.warn(f"{path}: {doubt.message}", doubt.category, stacklevel=3)
     return rows

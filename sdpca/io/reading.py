@@ -91,7 +91,7 @@ def read_input(path: Path, options: ReadOptions | None = None) -> Points | Edges
         return contents
 
 
-def read_points(path: Path, options: ReadOptions, purpose: str) -> Points:
+def points_of_file(path: Path, options: ReadOptions, purpose: str) -> Points:
     """`purpose` says why a graph will not do."""
     contents = read_input(path, options)
     if not isinstance(contents, Points):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sdpca.io.contents import Column, Points, ReadOptions
-from sdpca.io.reading import has_named_arrays, read_points
+from sdpca.io.reading import has_named_arrays, points_of_file
 
 
 class Series(NamedTuple):
@@ -33,7 +33,7 @@ def _read_labelled(path: Path, options: ReadOptions, label: str | None, other: s
     is_column = other is not None and (other.isdecimal() or not has_named_arrays(path))
     ignore = (*options.ignore, other) if other is not None and is_column else options.ignore
     purpose = "a dimension needs points. Embed it first"
-    return read_points(path, replace(options, label=label, ignore=ignore), purpose)
+    return points_of_file(path, replace(options, label=label, ignore=ignore), purpose)
 
 
 def _filled(column: Column) -> list[str]:

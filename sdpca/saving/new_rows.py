@@ -13,10 +13,7 @@ from sdpca.io import Points, ReadOptions
 from sdpca.io.cells import listed, quoted
 from sdpca.io.names import matching
 from sdpca.io.points import Name, as_options, as_path, warnings_at_caller
-from sdpca.io.reading import is_table, read_points
-from sdpca.io.tables.point_table import table_of_points
-from sdpca.io.tables.table import Sheet
-from sdpca.io.text import read_lines
+from sdpca.io.reading import column_names, points_of_file
 from sdpca.saving.files import read_model
 from sdpca.saving.preparation import Preparation
 from sdpca.spelling import either, option
@@ -36,6 +33,7 @@ def transform(
     header: bool | None = None,
     array: str | None = None,
     transpose: bool | None = None,
+    booleans: bool | None = None,
 ) -> np.ndarray:
     """Place the rows of a file in a saved embedding. This interpolates, and proves nothing.
 
@@ -48,7 +46,7 @@ def transform(
         A file that `save` or a command wrote.
     path : path
         The new points.
-    ignore, header, array, transpose : optional
+    ignore, header, array, transpose, booleans : optional
         As for `read_points`, where the file differs from that of the training.
 
     Returns
@@ -60,7 +58,8 @@ def transform(
             "transform takes the paths of a saved model and of a file of points. For a model or points in "
             "memory, call the model's own transform."
         )
-    options = ReadOptions(**as_options(ignore, {"header": header, "transpose": transpose}, array=array))
+    switches = {"header": header, "transpose": transpose, "booleans": booleans}
+    options = ReadOptions(**as_options(ignore, switches, array=array))
     with warnings_at_caller():
         return place_rows(as_path(model), as_path(path), options).places
 
@@ -92,7 +91,8 @@ def _read_new_rows(path: Path, preparation: Preparation, n_features: int, given:
     given = replace(given, transpose=bool(transpose), any_scales=True)
     chosen = {name: value for name, value in vars(given).items() if value not in (None, ())}
     options = replace(preparation.options, **chosen)
-    names = _column_names(path, replace(options, ignore=())) if preparation.names else []
+    # Which columns to set aside must be known beforehand, since they may have gaps.
+    names = column_names(path, replace(options, ignore=())) if preparation.names else []
     if any(names):
         points = _by_name(path, names, preparation.names, replace(options, ignore=given.ignore))
     else:
@@ -110,18 +110,6 @@ def _read_new_rows(path: Path, preparation: Preparation, n_features: int, given:
     return replace(points, values=_finite(scaled, path))
 
 
-def _column_names(path: Path, options: ReadOptions) -> list[str]:
-    """Which columns to set aside must be known beforehand, since they may have gaps."""
-    if not (is_table(path) and path.is_file()):
-        return []
-    # The reading proper reports the same faults and warnings.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return table_of_points(Sheet.from_lines(read_lines(path)), options)[0].names
-        except (OSError, ValueError):
-            return []
-
-
 def _by_name(path: Path, names: list[str], wanted: tuple[str, ...], options: ReadOptions) -> Points:
     found = {name: matching(names, name) for name in wanted}
     if missing := [name for name in wanted if not found[name]]:
@@ -134,7 +122,7 @@ def _by_name(path: Path, names: list[str], wanted: tuple[str, ...], options: Rea
         unclear = [name for name in wanted if len(found[name]) > 1 or columns.count(found[name][0]) > 1]
         raise ValueError(f"{path}: It is not clear which column is {_list(unclear)}. Give each its own name.")
     options = replace(options, kind="points", array=None, label=None, only=tuple(columns))
-    points = read_points(path, options, _points_only())
+    points = points_of_file(path, options, _points_only())
     if unused := [names[column] for column in columns if names[column] not in points.names]:
         raise ValueError(
             f"{path}: The model needs numbers in the column(s) {_list(unused)}, but they are ignored, empty, "
@@ -150,7 +138,7 @@ def _by_position(path: Path, n_features: int, attempts: list[ReadOptions]) -> Po
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                points = read_points(path, options, _points_only())
+                points = points_of_file(path, options, _points_only())
             except ValueError as error:
                 refusals.append(error)
                 continue

@@ -32,6 +32,7 @@ def preparation_fields(preparation: Preparation) -> dict[str, Any]:
             "ignore": list(options.ignore),
             "header": options.header,
             "transpose": bool(options.transpose),
+            **({} if options.booleans is None else {"booleans": options.booleans}),
         },
         "standardize": standardizer and _scales_of(standardizer)._asdict(),
         "outputs": list(preparation.outputs),
@@ -47,6 +48,7 @@ def read_preparation(fields: Fields) -> Preparation:
         ignore=tuple(reading.texts("ignore")),
         header=reading.optional(reading.value, "header", bool),
         transpose=reading.value("transpose", bool) if reading.has("transpose") else False,
+        booleans=reading.value("booleans", bool) if reading.has("booleans") else None,
     )
     names = fields.optional(fields.texts, "feature_names", "features") or ()
     scales = fields.optional(fields.group, "standardize")

@@ -107,3 +107,32 @@ def test_cells_keep_their_names_and_labels(options, first):
     assert main(["embed", "cells.h5ad", "-o", "out.csv", "--label", "stage", *options.split()]) == 0
     table = pd.read_csv("out.csv")
     assert (table[first].tolist(), table["stage"].tolist()) == (obs.index.tolist(), list("abc") * 10)
+
+
+@pytest.mark.parametrize("method", ["mvu", "pca"])
+def test_every_output_holds_the_same_embedding(capsys, method):
+    anndata.AnnData(COUNTS).write_h5ad(Path("cells.h5ad"))
+    for suffix in ("npy", "parquet", "h5ad"):
+        assert main(["embed", "cells.h5ad", "-o", f"out.{suffix}", "--method", method]) == 0
+    np.testing.assert_array_equal(anndata.read_h5ad("out.h5ad").obsm[f"X_{method}"], np.load("out.npy"))
+    np.testing.assert_array_equal(pd.read_parquet("out.parquet")[["axis_1", "axis_2"]], np.load("out.npy"))
+    assert main(["embed", "out.npy", "-o", "other.h5ad"]) == 2
+    assert "copy of an .h5ad input" in capsys.readouterr().err
+
+
+def test_a_warm_start_gets_dense_points(monkeypatch):
+    monkeypatch.setattr(inputs, "_FEW_VALUES", 0)
+    sparse.save_npz("counts.npz", sparse.csr_array(COUNTS))
+    ends, lengths = edges("counts.npz --warm-start decomposition")
+    np.testing.assert_allclose(lengths, cdist(COUNTS, COUNTS)[ends])
+
+
+def test_a_model_remembers_its_booleans_and_finds_parquet_columns_by_name():
+    frame = pd.DataFrame({"x": PLACES[:, 0], "y": PLACES[:, 1] / 100, "sick": BITS[:, 0]})
+    frame.to_csv("named.csv", index=False)
+    frame.to_csv("bare.csv", index=False, header=False)
+    frame[["sick", "y", "x"]].to_parquet("new.parquet")
+    for training, new in (("named.csv", "new.parquet"), ("bare.csv", "bare.csv")):
+        assert main(["embed", training, "-o", "out.npy", "--booleans", "--save", "model.sdpca"]) == 0
+        assert main(["transform", "model.sdpca", new, "-o", "again.npy"]) == 0
+        np.testing.assert_allclose(np.load("again.npy"), np.load("out.npy"), atol=1e-6)
