@@ -12,6 +12,7 @@ from sdpca.neighbors.sparse_points import SparsePoints, row_extremes, unit_rows,
 from sdpca.neighbors.tangents import Tangents, choose_tangents
 from sdpca.neighbors.validation import check_choice, first_position
 from sdpca.neighbors.whitening import fit_whitening, whiten
+from sdpca.spelling import either
 from sdpca_solvers.linalg.threads import one_blas_thread
 
 _EXPONENTS = {"manhattan": 1.0, "chebyshev": np.inf}
@@ -166,7 +167,8 @@ def _check_places(points: np.ndarray, name: str, first_row: int, degrees: bool) 
     if (is_beyond := np.abs(points) > limits).any():
         row, column = first_position(points, is_beyond)
         limit = ("90", "360")[column] if degrees else ("π/2", "2π")[column]
-        remedy = "" if degrees else " For degrees, pass metric_params={'degrees': True}."
+        switch = either("--degrees", "metric_params={'degrees': True}")
+        remedy = "" if degrees else f" For degrees, pass {switch}."
         raise ValueError(
             f"Row {first_row + row} of {name} has the {('latitude', 'longitude')[column]} "
             f"{points[row, column]:g}, beyond ±{limit}. The haversine metric takes the latitude first and "
