@@ -3,7 +3,7 @@
 import numpy as np
 
 from sdpca.graph.edges import key_pairs, label_components, pair_keys
-from sdpca.graph.space import Space
+from sdpca.graph.point_space import Space
 
 
 def bridge_components(space: Space, n_points: int, edges: np.ndarray) -> tuple[np.ndarray, int, int]:

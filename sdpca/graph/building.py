@@ -12,13 +12,18 @@ from sdpca.graph.bridging import bridge_components
 from sdpca.graph.components import name_nodes
 from sdpca.graph.edges import label_components, neighbor_pairs, pair_keys
 from sdpca.graph.graph import Graph
-from sdpca.graph.point_space import PointSpace
+from sdpca.graph.point_space import PointSpace, Space
 from sdpca.graph.precomputed import DenseSpace, SparseSpace
-from sdpca.graph.space import Space
-from sdpca.graph.strangers import find_arbitrary
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors, check_choice
 from sdpca.validation import is_anndata
+
+# A few other points clear nearly every point of suspicion, and more of them judge the rest.
+_N_WITNESSES = (3, 63)
+_TIE = 1e-12
+_FEWEST_POINTS = 8
+# An outlier this many times as far as the usual neighbour ties only by rounding, and has its own warning.
+_OUTLYING = 1e3
 
 
 def neighbor_graph(
@@ -125,3 +130,35 @@ def _connect(
         outcome = f"The matrix stores no distances that join {n_after} of them. Store more distances."
     warn(f"The neighbour graph has {n_before} components. {outcome}", stacklevel=4)
     return np.concatenate([edges, bridges]), np.concatenate([lengths, bridge_lengths])
+
+
+def find_arbitrary(space: Space, neighbors: np.ndarray) -> np.ndarray:
+    """Which of the neighbours are exactly as far away as most of the points are.
+
+    Only a tie chose those, as for a set that shares nothing with any other. Edges to them would pull them
+    together, however far apart they belong.
+    """
+    n_points, k = neighbors.shape
+    is_arbitrary = np.zeros(neighbors.shape, dtype=bool)
+    if n_points < max(_FEWEST_POINTS, 2 * k + 2):
+        return is_arbitrary
+    suspects = np.arange(n_points)
+    reach = _distances(space, suspects, neighbors[:, -1:])[:, 0]
+    suspects = suspects[np.isfinite(reach) & (reach > 0) & (reach <= _OUTLYING * np.median(reach))]
+
+    def ties(others: np.ndarray) -> np.ndarray:
+        distances = _distances(space, suspects, others)
+        return np.abs(distances - reach[suspects, None]) <= _TIE * reach[suspects, None]
+
+    for count, least_share in zip(_N_WITNESSES, (0, 0.5), strict=True):
+        witnesses = np.random.default_rng(0).choice(n_points, min(count, n_points), replace=False)
+        suspects = suspects[ties(witnesses[None]).mean(axis=1) > least_share]
+    is_arbitrary[suspects] = ties(neighbors[suspects])
+    return is_arbitrary
+
+
+def _distances(space: Space, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    ends = np.minimum(points[:, None], others), np.maximum(points[:, None], others)
+    if len(points) == 0:
+        return np.empty(ends[0].shape)
+    return space.lengths(np.stack(ends, axis=2).reshape(-1, 2)).reshape(ends[0].shape)

@@ -1,4 +1,4 @@
-"""Decorators for this folder's Numba code.
+"""Decorators for this folder's Numba code, and the operations that Numba cannot express, in portable LLVM.
 
 Kernels release the GIL and are threaded from Python. That compiles several times faster than
 `parallel=True`, survives a fork, and lets Ctrl-C through between tasks.
@@ -10,9 +10,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import types
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from sdpca_solvers.compiling import njit
 
@@ -22,6 +25,7 @@ Instance = TypeVar("Instance")
 # No fastmath: every search must round a distance the same way. No reference counting: threads would contend
 # for the counters of the arrays they share. The price is that compiled code cannot allocate.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+BATCH_SIZE = 32
 
 
 @cache
@@ -91,3 +95,44 @@ def compiled_methods(protocol: type[Instance]) -> type[Instance]:
         if not name.startswith("_"):
             register(name)
     return protocol
+
+
+@intrinsic
+def _new_batch(typing_context: Any, scalar_type: Any) -> Any:
+    """A pointer to `BATCH_SIZE` values on the caller's stack, to be subscripted like an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(scalar_type.dtype), size=BATCH_SIZE)
+
+    return types.CPointer(scalar_type.dtype)(scalar_type), generate
+
+
+@intrinsic
+def _count_below(typing_context: Any, batch: Any, limit: Any) -> Any:
+    """How many of a batch of int32 are below a limit. Written as a loop, this does not vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, value = arguments
+        vector = ir.VectorType(ir.IntType(32), BATCH_SIZE)
+        values = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
+        zeros = vector(None)
+        limits = builder.shuffle_vector(builder.insert_element(zeros, value, value.type(0)), zeros, zeros)
+        return builder.ctpop(
+            builder.bitcast(builder.icmp_signed("<", values, limits), ir.IntType(BATCH_SIZE))
+        )
+
+    return types.uint32(types.CPointer(types.int32), types.int32), generate
+
+
+@intrinsic
+def _count_bits(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+# The plain versions serve when NUMBA_DISABLE_JIT is set, as it is for debuggers and coverage.
+new_batch = (lambda scalar_type: np.zeros(BATCH_SIZE, scalar_type)) if config.DISABLE_JIT else _new_batch
+count_below = (lambda batch, limit: np.count_nonzero(batch < limit)) if config.DISABLE_JIT else _count_below
+count_bits = (lambda word: int(word).bit_count()) if config.DISABLE_JIT else _count_bits

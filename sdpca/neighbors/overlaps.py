@@ -9,9 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sdpca.neighbors.compilation import kernel
+from sdpca.neighbors.compilation import count_bits, kernel
 from sdpca.neighbors.distances import rounding_error
-from sdpca.neighbors.intrinsics import count_bits
 
 
 def are_sets(points: np.ndarray) -> bool:

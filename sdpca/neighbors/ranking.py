@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sdpca.neighbors.compilation import inline, kernel, subroutine
-from sdpca.neighbors.intrinsics import BATCH_SIZE, count_below, new_batch
+from sdpca.neighbors.compilation import BATCH_SIZE, count_below, inline, kernel, new_batch, subroutine
 
 _LAST_KEY = 2**31 - 1
 

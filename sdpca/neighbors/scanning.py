@@ -13,12 +13,11 @@ import numpy as np
 from sdpca.cores import count_cores
 from sdpca.neighbors.compilation import compiled_methods, kernel
 from sdpca.neighbors.metrics import Metric
-from sdpca.neighbors.options import SearchOptions
 from sdpca.neighbors.overlaps import Amounts, Sets, Symbols, are_sets
 from sdpca.neighbors.planes import Planes
 from sdpca.neighbors.ranking import insert_in_heap, precedes, sort_rows
 from sdpca.neighbors.rules import NO_INDEX
-from sdpca.neighbors.searcher import Queries
+from sdpca.neighbors.searcher import Queries, SearchOptions
 from sdpca.neighbors.threads import run_blas_tasks
 from sdpca_solvers.linalg.threads import one_blas_thread
 

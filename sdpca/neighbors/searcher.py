@@ -1,4 +1,4 @@
-"""Searches among mapped points: builds and keeps the trees, and chooses an algorithm."""
+"""Searches among mapped points: builds and keeps the trees, chooses an algorithm and runs it on threads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,21 +7,72 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sdpca.cores import count_cores
-from sdpca.neighbors.blocked import BLOCK_SIZE
+from sdpca.neighbors.blocked import BLOCK_SIZE, BlockedSearch
 from sdpca.neighbors.distances import measure_pairs
-from sdpca.neighbors.exclusion import exclude_groups
-from sdpca.neighbors.options import SearchOptions
-from sdpca.neighbors.plans import N_PROBES, Plan, blocked_advantage, run_plan, walk_single_tree
 from sdpca.neighbors.ranking import sort_rows
-from sdpca.neighbors.rules import MAX_SORTED, Nearest, Within
-from sdpca.neighbors.threads import run_tasks
-from sdpca.neighbors.traversal import Rule
-from sdpca.neighbors.trees import LEAF_SIZE, Tree, build_tree
+from sdpca.neighbors.rules import MAX_SORTED, Exclusion, Nearest, Within, exclude_groups
+from sdpca.neighbors.threads import run_blas_tasks, run_tasks
+from sdpca.neighbors.traversal import STACK_SIZE, Rule, dual_tree, single_tree
+from sdpca.neighbors.trees import LEAF_SIZE, Tree, build_tree, subtrees
+from sdpca.neighbors.validation import check_choice
 
 # Building a tree costs about as much as this many naive queries.
 _QUERIES_WORTH_A_TREE = 32
 # In many columns, matrix products answer this many queries in about the time that probing a tree takes.
 _MANY_FEATURES, _QUERIES_WORTH_A_PROBE = 256, 500
+# The queries on which a tree's work is counted.
+N_PROBES = 16
+
+
+class Plan(NamedTuple):
+    algorithm: str
+    queries: Tree
+    references: Tree
+    exclusion: Exclusion
+
+
+def blocked_advantage(work: float, n_queries: int, n_points: int, n_features: int) -> float:
+    """Roughly the nanoseconds a query that the blocked search saves over a tree that does `work` for each."""
+    tree_time = work * (5 + 0.55 * n_features)
+    return tree_time - n_points * (0.15 + n_features * (0.025 + 0.5 / min(n_queries, BLOCK_SIZE)))
+
+
+def run_plan(plan: Plan, rule: Rule, n_threads: int) -> None:
+    """Apply a rule to all the queries."""
+    if plan.algorithm == "blocked":
+        search = BlockedSearch(rule, plan.queries, plan.references)
+        run_blas_tasks(search, subtrees(plan.queries, BLOCK_SIZE), n_threads)
+        return
+    walk = _walk_dual_tree if plan.algorithm == "dual_tree" else walk_single_tree
+    # Enough tasks to balance the threads and answer Ctrl-C, but each worth the cost of a call.
+    task_size = int(np.clip(len(plan.queries.points) // (8 * n_threads), 128, 4096))
+    run_tasks(lambda node: walk(rule, plan, node), subtrees(plan.queries, task_size), n_threads)
+
+
+def walk_single_tree(rule: Rule, plan: Plan, query_root: int) -> int:
+    stack = np.empty(STACK_SIZE, dtype=np.int64), np.empty(STACK_SIZE)
+    return single_tree(rule, plan.queries, query_root, plan.references, *stack)
+
+
+def _walk_dual_tree(rule: Rule, plan: Plan, query_root: int) -> None:
+    stack = np.empty((STACK_SIZE, 2), dtype=np.int64), np.empty(STACK_SIZE)
+    dual_tree(rule, plan.queries, query_root, plan.references, *stack)
+
+
+@dataclass(eq=False, kw_only=True)
+class SearchOptions:
+    """`nearest_neighbors` describes them. None of them changes a result."""
+
+    algorithm: str = "auto"
+    tree: str = "kd"
+    split: str = "midpoint"
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ("auto", "naive", "single_tree", "dual_tree", "blocked"))
+        check_choice("tree", self.tree, ("kd", "ball"))
+        check_choice("split", self.split, ("midpoint", "median"))
+        count_cores(self.n_jobs)
 
 
 class Queries(NamedTuple):

@@ -13,12 +13,11 @@ import numpy as np
 from sdpca.cores import count_cores
 from sdpca.neighbors import sparse_points
 from sdpca.neighbors.compilation import kernel
-from sdpca.neighbors.options import SearchOptions
 from sdpca.neighbors.ranking import insert_sorted, precedes
 from sdpca.neighbors.rules import NO_INDEX
 from sdpca.neighbors.scanning import Scanner
 from sdpca.neighbors.screening import Screen, Shortlists, shortlist
-from sdpca.neighbors.searcher import Queries
+from sdpca.neighbors.searcher import Queries, SearchOptions
 from sdpca.neighbors.sparse_points import Entries, SparsePoints
 from sdpca.neighbors.threads import run_tasks
 

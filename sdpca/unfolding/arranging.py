@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from sdpca.graph import Graph
 from sdpca.graph.edges import label_components, members_of
 from sdpca.graph.negligible import typical_length
-from sdpca.graph.space import Space
+from sdpca.graph.point_space import Space
 from sdpca.unfolding.axes import with_fixed_signs
 
 # From some rows of the data to one.

@@ -18,7 +18,7 @@ from sdpca.cores import limited_cores
 from sdpca.graph import Graph
 from sdpca.graph.annotated import Cells, digest_of_genes, points_in, read_cells
 from sdpca.graph.edges import label_components
-from sdpca.graph.space import Space
+from sdpca.graph.point_space import Space
 from sdpca.neighbors.metrics import DENSE_METRICS, check_rows
 from sdpca.neighbors.validation import as_sparse, in_form
 from sdpca.rollback import unchanged_on_failure

@@ -16,7 +16,7 @@ from scipy import sparse
 from sdpca.graph import Graph
 from sdpca.graph.building import graph_of_space, make_space
 from sdpca.graph.edges import label_components
-from sdpca.graph.space import Space
+from sdpca.graph.point_space import Space
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.quality import Ruler, make_ruler

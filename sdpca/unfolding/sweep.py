@@ -7,7 +7,7 @@ from warnings import catch_warnings
 
 import numpy as np
 
-from sdpca.graph.space import Space
+from sdpca.graph.point_space import Space
 from sdpca.quality import Ruler, measure_embeddings
 from sdpca_solvers import Solution, Status
 from sdpca_solvers.stages import stage

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from sdpca.neighbors.exclusion import exclude_groups
-from sdpca.neighbors.rules import Nearest
+from sdpca.neighbors.rules import Nearest, exclude_groups
 from sdpca.neighbors.traversal import STACK_SIZE, dual_tree, single_tree
 from sdpca.neighbors.trees import MAX_DEPTH, build_tree, subtrees
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from sdpca.neighbors.blocked import BLOCK_SIZE
 from sdpca.neighbors.compilation import kernel
-from sdpca.neighbors.exclusion import Exclusion
-from sdpca.neighbors.plans import N_PROBES, Plan, blocked_advantage, run_plan, walk_single_tree
 from sdpca.neighbors.ranking import sort_rows
-from sdpca.neighbors.rules import MAX_SORTED, Nearest
+from sdpca.neighbors.rules import MAX_SORTED, Exclusion, Nearest
+from sdpca.neighbors.searcher import N_PROBES, Plan, blocked_advantage, run_plan, walk_single_tree
 from sdpca.neighbors.stored.layout import kd_tree
 from sdpca.neighbors.stored.tree_file import TreeFile
 from sdpca.neighbors.traversal import comes_first

@@ -16,8 +16,7 @@ from sdpca.graph.outliers import warn_of_outliers
 from sdpca.rollback import unchanged_on_failure
 from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding.axes import check_n_components, first_axes, with_fixed_signs
-from sdpca.unfolding.landmarks.basis import landmark_basis, reconstruction_weights
-from sdpca.unfolding.landmarks.working_set import best_in_span
+from sdpca.unfolding.landmarks.basis import best_in_span, landmark_basis, reconstruction_weights
 from sdpca.unfolding.options import check_callback, check_flag, check_tol
 from sdpca.unfolding.pieces.projection import Members, Projector
 from sdpca.unfolding.pieces.proof import certified

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from sdpca.unfolding.pieces.atlas import Atlas, Overlaps
-from sdpca.unfolding.pieces.gluing import best_map, composed, nearest_rotations
+from sdpca.unfolding.pieces.gluing import Atlas, Overlaps, best_map, composed, nearest_rotations
 
 # The last two terms are weighted against the first by a *firmness*. Shrinking a chart shrinks its misfit too,
 # so the firmness must be well above the charts' relative squared misfit, and that is found by degrees.

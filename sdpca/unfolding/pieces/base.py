@@ -20,11 +20,11 @@ from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding.axes import axes_holding, check_n_components, with_fixed_signs
 from sdpca.unfolding.options import check_callback, check_tol
 from sdpca.unfolding.pieces.alignment import Anchors
-from sdpca.unfolding.pieces.atlas import Atlas
 from sdpca.unfolding.pieces.charts import MAX_AXES, Chart, Piece, chart_piece, cut_piece
 from sdpca.unfolding.pieces.cloud import Cloud
 from sdpca.unfolding.pieces.coarse import coarse_graph
 from sdpca.unfolding.pieces.domains import Domain
+from sdpca.unfolding.pieces.gluing import Atlas
 from sdpca.unfolding.pieces.projection import Projector
 from sdpca.validation import validate_data
 from sdpca_solvers.linalg.threads import one_blas_thread

@@ -6,11 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from sdpca.unfolding.pieces.alignment import aligned
-from sdpca.unfolding.pieces.atlas import Atlas
 from sdpca.unfolding.pieces.base import Axes, PieceCallback, PiecewiseEmbedding
 from sdpca.unfolding.pieces.cloud import Cloud
 from sdpca.unfolding.pieces.domains import domains_of, random_leaves
-from sdpca.unfolding.pieces.gluing import glued
+from sdpca.unfolding.pieces.gluing import Atlas, glued
 from sdpca.unfolding.pieces.projection import Members
 from sdpca.unfolding.stored import ENSEMBLE_LAYOUT
 from sdpca_solvers.options import check_count
