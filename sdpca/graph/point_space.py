@@ -48,7 +48,7 @@ class PointSpace:
         rows = self.metric.map(rows, "X")
         self.first_copies = find_first_copies(rows)
         is_first = self.first_copies == np.arange(len(rows))
-        self.points = rows if isinstance(rows, SparsePoints) and is_first.all() else rows[is_first]
+        self.points: Any = rows if isinstance(rows, SparsePoints) and is_first.all() else rows[is_first]
         self.searcher = make_searcher(self.points, self.metric, n_jobs=n_jobs)
 
     def neighbors(self, k: int) -> np.ndarray:

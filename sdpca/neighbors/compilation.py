@@ -132,7 +132,24 @@ def _count_bits(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask for an entry to be brought into the cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        # For reading, into every level, as data.
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.int64), generate
+
+
 # The plain versions serve when NUMBA_DISABLE_JIT is set, as it is for debuggers and coverage.
 new_batch = (lambda scalar_type: np.zeros(BATCH_SIZE, scalar_type)) if config.DISABLE_JIT else _new_batch
 count_below = (lambda batch, limit: np.count_nonzero(batch < limit)) if config.DISABLE_JIT else _count_below
 count_bits = (lambda word: int(word).bit_count()) if config.DISABLE_JIT else _count_bits
+prefetch = (lambda array, index: None) if config.DISABLE_JIT else _prefetch

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sdpca.neighbors.compilation import inline, kernel, subroutine
+from sdpca.neighbors.compilation import inline, kernel, prefetch, subroutine
 from sdpca.neighbors.ranking import insert_in_heap, precedes
 from sdpca.neighbors.sparse_points import (
     EUCLIDEAN,
@@ -27,10 +27,12 @@ from sdpca.neighbors.sparse_points import (
 
 # A column that this share of the rows store, as common words are, is kept whole: vector instructions then
 # pass over its zeros faster than single ones skip them.
-_FREQUENT = 0.1
+_FREQUENT = 0.2
 _ROUNDOFF, _UNDERFLOW, _LARGEST_SIZE = 2.0**-22, 2.0**-120, 2.0**120
 _TERM_EXPONENT = 80
 _RUN = 64
+# Lists are short and scattered, so each is asked for this many columns before it is read.
+_AHEAD = 2
 
 
 class Terms(NamedTuple):
@@ -187,6 +189,12 @@ def _score(terms: Terms, row: int, postings: Postings, scores: np.ndarray) -> No
 def _subtract_overlaps(terms: Terms, row: int, postings: Postings, scores: np.ndarray, kind: int) -> None:
     n_frequent, p = len(postings.frequent), postings.p
     for entry in range(terms.starts[row], terms.starts[row + 1]):
+        if entry + _AHEAD < len(terms.columns) and terms.columns[entry + _AHEAD] >= n_frequent:
+            ahead = np.int64(postings.starts[terms.columns[entry + _AHEAD] - n_frequent])
+            for step in 0, 32:
+                prefetch(postings.rows, ahead + step)
+                prefetch(postings.values, ahead + step)
+                prefetch(postings.values, ahead + step + 16)
         column, value = terms.columns[entry], terms.values[entry]
         if column < n_frequent:
             whole = postings.frequent[column]
@@ -252,7 +260,7 @@ def shortlist(
 
 
 @subroutine
-def _offer(lists: Shortlists, row: int, score: np.float32, index: int) -> None:
+def _offer(lists: Shortlists, row: int, score: float, index: int) -> None:
     size = len(lists.scores) // len(lists.worst)
     top = row * size
     if precedes(score, index, lists.scores[top], lists.indices[top]):

@@ -120,8 +120,8 @@ class Entries(NamedTuple):
     def of(cls, points: SparsePoints, kind: int, p: float) -> Self:
         matrix, width = points.matrix, int(points.shape[1])
         # One set of types, so that the kernels are compiled once.
-        columns = np.require(matrix.indices, sparse.get_index_dtype(maxval=width), "CW")
-        values = np.require(matrix.data, np.float64, "CW")
+        columns = np.require(matrix.indices, sparse.get_index_dtype(maxval=width), ["C", "W"])
+        values = np.require(matrix.data, np.float64, ["C", "W"])
         return cls(matrix.indptr.astype(np.int64), columns, values, points.fill, width, kind, p)
 
     def measure(self, row: int, others: Self, other: int, scratch: np.ndarray) -> float:

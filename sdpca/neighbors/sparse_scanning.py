@@ -22,7 +22,7 @@ from sdpca.neighbors.sparse_points import Entries, SparsePoints
 from sdpca.neighbors.threads import run_tasks
 
 # The scores of a block stay in a core's first cache. Smaller blocks only serve to occupy the threads.
-_LEAST_BLOCK, _MOST_BLOCK = 1024, 8192
+_LEAST_BLOCK, _MOST_BLOCK = 1024, 4096
 _QUERIES_AT_ONCE, _SHORTLISTS_AT_ONCE, _PAIRS_AT_ONCE = 128, 1024, 2**14
 _KINDS = {
     "tanimoto": sparse_points.TANIMOTO,
@@ -79,7 +79,9 @@ class SparseScanner(Scanner):
 
     def euclidean_lengths(self, points: SparsePoints, pairs: np.ndarray) -> np.ndarray:
         """From rows of `points` to references, whatever the metric."""
-        ends = (Entries.of(each, sparse_points.EUCLIDEAN, 2.0) for each in (points, self.points))
+        ends: Iterator[Any] = (
+            Entries.of(each, sparse_points.EUCLIDEAN, 2.0) for each in (points, self.points)
+        )
         return self._measure(next(ends), next(ends), pairs)
 
     @property

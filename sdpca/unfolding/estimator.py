@@ -119,6 +119,9 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
     """
 
     _layout = MVU_LAYOUT
+    representation_: str | None
+    neighbor_source_: str | None
+    _genes: str | None
 
     def __init__(
         self,
@@ -220,7 +223,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
                     "The model was fitted to distances, so it holds no points to add to. Use fit."
                 )
             X = self._validate(X, reset=is_first)
-            parameters = vars(self) | {"warm_start": None, "checkpoint": None}
+            parameters: dict[str, Any] = vars(self) | {"warm_start": None, "checkpoint": None}
             origin = {name: getattr(self, name, None) for name in ("representation_", "_genes")}
             if origin["representation_"] is not None and self.metric == "euclidean":
                 # The default gave way to scanpy's metric.
@@ -236,7 +239,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
             if trials:
                 parameters["n_neighbors"] = self.n_neighbors_
             self._fit(points, parameters, n_kept=max(points.shape[0] - X.shape[0], 0))
-            vars(self).update(origin, n_samples_seen_=n_seen)
+            self.__dict__.update(origin, n_samples_seen_=n_seen)
             self.neighbor_sweep_: tuple[NeighborTrial, ...] = trials or self.neighbor_sweep_
             self._warn_of_faults()
         return self
@@ -342,9 +345,7 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
         self._lists: NeighborLists | None = neighborhoods.lists
         self._posed = posed_problem(self)
         self._points = None if isinstance(X, Graph) or self._search["metric"] == "precomputed" else X.copy()
-        self.representation_: str | None = None
-        self.neighbor_source_: str | None = None
-        self._genes: str | None = None
+        self.representation_ = self.neighbor_source_ = self._genes = None
         self._placers: list[PointPlacer | DistancePlacer] = []
 
     def _training_input(self, X: Any) -> Any:

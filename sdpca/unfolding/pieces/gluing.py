@@ -1,4 +1,4 @@
-"""Gluing charts in pairs by least squares, from the leaves of the tree to its root."""
+"""The charts of all domains side by side, and gluing them in pairs by least squares, from leaves to root."""
 
 from collections import Counter
 from dataclasses import dataclass
