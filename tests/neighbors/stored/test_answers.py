@@ -60,7 +60,7 @@ def test_ties_fall_as_brute_force_has_them(n_points, n_features, n_values, data)
         assert_same(tree.nearest_neighbors(k), (np.take_along_axis(lengths, indices, 1), indices))
 
 
-@pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "minkowski", "cosine"])
+@pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "minkowski", "cosine", "correlation"])
 def test_the_metric_is_stored(metric):
     X = DATA["wide"][:500, :9]
     options = {"metric": metric, "metric_params": {"p": 3} if metric == "minkowski" else None}
