@@ -13,9 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 def load(name: str) -> list[np.ndarray]:
     """Training points, test points and their targets: four fifths and one fifth, at random."""
     if "SDPCA_DATA" not in os.environ:
-        sys.exit(
-            "Set SDPCA_DATA to the folder that holds points/. docs/kernels.md lists its files."
-        )
+        sys.exit("Set SDPCA_DATA to the folder that holds points/. docs/kernels.md lists its files.")
     folder = Path(os.environ["SDPCA_DATA"]) / "points"
     if name == "usps":
         with np.load(folder / "usps_train.npz") as stored:

@@ -1,10 +1,11 @@
 """INPUT and the options that make a graph of it, for every command that reads one."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
-from warnings import catch_warnings, warn
+from warnings import catch_warnings
 
 from typer import Argument, Option
 
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
     from sdpca.io import Edges, Points, ReadOptions
 
 _POINT_OPTIONS = ("neighbors", "cliques", "metric", "standardize")
-# Up to these numbers of values, sparse points are made dense: since trees can then search them, and where the
-# metric depends on their being centred.
-_FEW_VALUES, _MOST_VALUES_TO_CENTRE = 2**24, 2**28
+# Up to this number of values, sparse points are made dense, since trees can then search them.
+_FEW_VALUES = 2**24
 
 
 class Metric(StrEnum):
@@ -197,14 +197,7 @@ class Input(Layout):
         if self.metric is Metric.HAVERSINE:
             return points.latitude_first()
         needs_centring = self.standardize and self.metric in (Metric.COSINE, Metric.CORRELATION)
-        points = points.densified(_MOST_VALUES_TO_CENTRE if needs_centring else _FEW_VALUES)
-        if needs_centring and hasattr(points.values, "nnz"):
-            warn(
-                "--standardize scales these sparse columns but does not centre them, which would fill in "
-                f"their zeros. The {self.metric} distances differ from those of centred columns.",
-                stacklevel=1,
-            )
-        return points
+        return points.densified(math.inf if needs_centring else _FEW_VALUES)
 
     def coordinates(self, points: "Points") -> Any:
         if self.metric is None:

@@ -116,7 +116,7 @@ class Points:
         )
         return self
 
-    def densified(self, most_values: int) -> "Points":
+    def densified(self, most_values: float) -> "Points":
         """Dense, if that takes no more than so many values, or if a third of them are stored anyway."""
         if isinstance(self.values, np.ndarray):
             return self

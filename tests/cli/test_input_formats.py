@@ -75,11 +75,12 @@ def test_large_sparse_points_reach_the_fit_as_they_are(monkeypatch, options):
         )
 
 
-def test_a_metric_that_depends_on_centring_is_told_of_its_lack(monkeypatch, capsys):
+def test_a_metric_that_depends_on_centring_gets_it_at_any_size(monkeypatch):
     sparse.save_npz("counts.npz", sparse.csr_array(COUNTS))
-    monkeypatch.setattr(inputs, "_MOST_VALUES_TO_CENTRE", 0)
-    edges("counts.npz --standardize --metric cosine")
-    assert "does not centre" in capsys.readouterr().err
+    np.save("counts.npy", COUNTS)
+    monkeypatch.setattr(inputs, "_FEW_VALUES", 0)
+    options = "--standardize --metric cosine"
+    np.testing.assert_equal(edges(f"counts.npz {options}"), edges(f"counts.npy {options}"))
 
 
 @pytest.mark.parametrize(
