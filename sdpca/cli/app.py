@@ -5,22 +5,18 @@ from typing import Annotated
 
 import typer
 
-from sdpca.cli.compare import compare
-from sdpca.cli.demo import demo
+from sdpca.cli.compare import compare, results
 from sdpca.cli.dimension import dimension
-from sdpca.cli.embed import embed
-from sdpca.cli.export import export
+from sdpca.cli.embed import demo, embed
+from sdpca.cli.exchange import export, judge
 from sdpca.cli.frames import frames
-from sdpca.cli.judge import judge
 from sdpca.cli.layers import layers
 from sdpca.cli.localize import localize
+from sdpca.cli.models import transform, verify
 from sdpca.cli.neighbors import neighbors
 from sdpca.cli.recognize import recognize
-from sdpca.cli.results import results
 from sdpca.cli.speech import speech
 from sdpca.cli.stream import stream
-from sdpca.cli.transform import transform
-from sdpca.cli.verify import verify
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}

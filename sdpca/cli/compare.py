@@ -1,11 +1,10 @@
-"""``sdpca compare``."""
+"""``sdpca compare`` and ``sdpca results``."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import BadParameter, Option
 
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts, reads_input
 from sdpca.cli.method_runs import method_options, refuse_method_options, run_comparison
 from sdpca.cli.methods import Given, MethodName, takes_method_options
@@ -26,10 +25,15 @@ from sdpca.cli.options import (
     positive,
     split_names,
 )
-from sdpca.cli.printing import print_comparison, print_json
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_comparison, print_json
 
 if TYPE_CHECKING:
     from sdpca_solvers import Progress
+
+
+from typer import Argument
+
+from sdpca.cli.printing import print_lines, table_lines
 
 _METHODS = get_args(MethodName)
 
@@ -169,3 +173,33 @@ def _parse_methods(texts: list[str]) -> list[str]:
         if name not in (*_METHODS, "all"):
             raise ValueError(f"--methods takes all, or any of {', '.join(_METHODS)}, not {name!r}.")
     return list(_METHODS if "all" in names else dict.fromkeys(names))
+
+
+def results(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="From `sdpca compare --results`, or its saved --json.")
+    ],
+    report: Report = None,
+    as_json: AsJson = False,
+) -> int:
+    """Set stored comparisons of solvers side by side: of several problems, machines or versions."""
+    from sdpca.compare import read_comparisons
+    from sdpca.io import check_outputs, write_files
+    from sdpca.report.standings import Standings, render_standings, summarize_standings
+
+    outputs = [report] if report else []
+    check_outputs(outputs, files)
+    is_named_apart = len({path.stem for path in files}) == len(set(files))
+    standings = Standings(
+        {path.stem if is_named_apart else str(path): read_comparisons(path) for path in files}
+    )
+    write_files({path: lambda stream: stream.write(render_standings(standings)) for path in outputs})
+
+    if as_json:
+        print_json(summarize_standings(standings) | {"report": report})
+        return 0
+    lines = list(standings.source_lines)
+    for tol in standings.tols:
+        lines += ["", f"Seconds to a gap of {tol:g}", *table_lines(standings.table(tol))]
+    print_lines([*lines, "", standings.legend], outputs)
+    return 0

@@ -1,11 +1,14 @@
-"""``sdpca embed``."""
+"""``sdpca embed`` and ``sdpca demo``: fitting `MVU` while the user watches."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from warnings import catch_warnings, simplefilter
 
+import typer
 from typer import Option
 
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts, reads_input
 from sdpca.cli.method_runs import (
     method_options,
@@ -15,7 +18,8 @@ from sdpca.cli.method_runs import (
     warm_start_options,
 )
 from sdpca.cli.methods import Given, MethodName, takes_method_options
-from sdpca.cli.monitor import monitoring
+from sdpca.cli.models import Save, model_output
+from sdpca.cli.monitor import Monitor, monitoring
 from sdpca.cli.options import (
     DEFAULT_TOL,
     MOST_COMPONENTS,
@@ -33,12 +37,19 @@ from sdpca.cli.options import (
     SolverName,
     Tol,
     constraint_options,
+    html_path,
     positive,
     table_path,
 )
-from sdpca.cli.printing import print_json, print_verdicts
-from sdpca.cli.saving import Save, model_output
-from sdpca.cli.solving import decomposed, exit_code, solve
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_json, print_verdicts
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from sdpca.graph import Graph
+    from sdpca.io import Column
+    from sdpca.report.run import Run
+    from sdpca.unfolding.estimator import MVU
 
 
 @takes_method_options
@@ -198,3 +209,89 @@ def _parse_components(text: str) -> int | Literal["auto"]:
             f"--components must be 'auto' or a number from 1 to {MOST_COMPONENTS}, not {text!r}."
         )
     return int(text)
+
+
+def demo(
+    report: Annotated[
+        Path, typer.Option(metavar="FILE", callback=html_path, help="The HTML report to write.")
+    ] = Path("sdpca-demo.html"),
+    as_json: AsJson = False,
+) -> int:
+    """Unfold a Swiss roll and handwritten digits, and write a report."""
+    from sdpca.datasets.examples import demo_examples
+    from sdpca.io import Column, check_outputs, write_files
+    from sdpca.report.run_page import render_report
+    from sdpca.report.summary import summarize
+    from sdpca.unfolding.estimator import MVU
+
+    check_outputs([report])
+    runs = []
+    for example in demo_examples():
+        with monitoring() as monitor:
+            label = Column(example.label_name, [f"{value:g}" for value in example.labels])
+            run = solve(MVU(), example.points, monitor, title=example.title, label=label, find_suspects=True)
+        runs.append(run)
+        if run.solution.status == "cancelled":
+            break
+    write_files({report: lambda stream: stream.write(render_report(runs))})
+
+    if as_json:
+        print_json({"runs": [summarize(run) for run in runs], "report": report})
+    else:
+        print_verdicts(runs, [report])
+    return exit_code(runs)
+
+
+def solve(
+    model: "MVU",
+    X: "np.ndarray | Graph",
+    monitor: Monitor,
+    *,
+    title: str,
+    label: "Column | None",
+    find_suspects: bool,
+) -> "Run":
+    """Fit the model to X, and describe the outcome."""
+    from sdpca.report.quality import Scores
+    from sdpca.report.run import Run
+    from sdpca.streaming import was_interrupted
+    from sdpca.unfolding.estimator import UnsolvedWarning
+    from sdpca.unfolding.shortcuts import FoldWarning
+
+    monitor.show_stage("Building the graph and starting the solver")
+    # The verdict says it. The filter ends with the monitoring.
+    simplefilter("ignore", UnsolvedWarning)
+    if find_suspects:
+        simplefilter("ignore", FoldWarning)
+    model.set_params(callback=monitor.show_progress).fit(X)
+    run = Run.of_model(model, title, label)
+    if not was_interrupted(model):
+        if find_suspects:
+            monitor.show_stage("Looking for shortcuts")
+            run = run.with_suspects()
+        monitor.show_stage("Measuring the picture")
+        run = replace(run, scores=Scores.of_model(model, X))
+    return replace(run, warnings=monitor.show_warnings(), input_notes=monitor.input_notes)
+
+
+def decomposed(
+    model: "MVU", X: "np.ndarray | Graph", options: dict[str, Any], monitor: Monitor
+) -> "np.ndarray":
+    """A start for the model's solver."""
+    from sdpca.compare.approximate_mvu import decomposition_of
+    from sdpca.compare.fits import Request
+    from sdpca.graph import Graph
+
+    if isinstance(X, Graph) or model.metric == "precomputed":
+        raise ValueError(
+            "A decomposition needs coordinates, not a graph or distances. Leave out --warm-start."
+        )
+    request = Request(options=options, on_progress=monitor.show_step)
+    metric = {"metric": model.metric, "metric_params": model.metric_params}
+    # The fit gives those on the graph, and the faults of a start are not those of the result.
+    with catch_warnings(action="ignore", category=UserWarning):
+        return decomposition_of(request, n_components="auto", **metric).fit(X).embedding_
+
+
+def exit_code(runs: Sequence["Run"]) -> int:
+    return 0 if all(run.solution.status == "solved" for run in runs) else TOLERANCE_NOT_REACHED

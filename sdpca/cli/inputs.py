@@ -11,8 +11,14 @@ from typer import Argument, Option
 
 from sdpca.cli.layout import Layout
 from sdpca.cli.monitor import Monitor
-from sdpca.cli.options import DEFAULT_NEIGHBORS, GraphNeighbors, MinkowskiP, Standardize, check_minkowski
-from sdpca.cli.signatures import gathers
+from sdpca.cli.options import (
+    DEFAULT_NEIGHBORS,
+    GraphNeighbors,
+    MinkowskiP,
+    Standardize,
+    check_minkowski,
+    gathers,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -209,7 +215,7 @@ class Input(Layout):
 
         X, parameters = self.coordinates(points), self.graph_parameters
         if self.neighbors == "auto":
-            from sdpca.report.sweep import describe_sweep
+            from sdpca.report.summary import describe_sweep
             from sdpca.unfolding.estimator import MVU
             from sdpca.unfolding.sweep import SWEEP_TOL
 

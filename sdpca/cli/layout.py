@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from sdpca.cli.signatures import gathers
+from sdpca.cli.options import gathers
 
 if TYPE_CHECKING:
     from sdpca.io import ReadOptions

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 from typer import Argument, Option
 
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.layout import Layout, takes_layout
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import DEFAULT_TOL, AsJson, Seed, Tol, positive, with_suffix_among
-from sdpca.cli.printing import print_json, print_lines
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_json, print_lines
 
 if TYPE_CHECKING:
     from sdpca.io import Edges

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from warnings import warn
 
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, input_facts
 from sdpca.cli.methods import METHOD_OPTIONS, Given
+from sdpca.cli.models import model_output
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import try_cluster
-from sdpca.cli.printing import print_json, print_methods
-from sdpca.cli.saving import model_output
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_json, print_methods
 from sdpca.spelling import option
 
 if TYPE_CHECKING:
@@ -74,8 +73,7 @@ def run_by_methods(
     from sdpca.compare.method_trials import comparison_of, run_method_here
     from sdpca.io import write_files
     from sdpca.io.writing import embedding_writer
-    from sdpca.report.method_page import render_methods
-    from sdpca.report.methods import MethodRuns, summarize_embedding
+    from sdpca.report.methods import MethodRuns, render_methods, summarize_embedding
 
     with monitoring() as monitor:
         contents, points = source.load_points(monitor)
@@ -120,8 +118,7 @@ def run_comparison(
     from sdpca.compare import compare_methods
     from sdpca.compare.methods import parameter_of
     from sdpca.io import write_files
-    from sdpca.report.method_page import render_methods
-    from sdpca.report.methods import MethodRuns, summarize_methods
+    from sdpca.report.methods import MethodRuns, render_methods, summarize_methods
 
     with monitoring() as monitor:
         contents, points = source.load_points(monitor)

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Context, Option
 
-from sdpca.cli.options import Jobs, Scheduler, not_negative, positive, share
-from sdpca.cli.signatures import Command, in_place_of
+from sdpca.cli.options import Command, Jobs, Scheduler, in_place_of, not_negative, positive, share
 
 MethodName = Literal[
     "mvu",

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from sdpca.cli.terminal import print_note, print_progress
+from sdpca.cli.printing import print_note, print_progress
 
 if TYPE_CHECKING:
     from rich.status import Status

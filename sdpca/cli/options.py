@@ -1,7 +1,9 @@
 """Options that the commands share, and checks that need no data."""
 
+import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import update_wrapper
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -200,3 +202,30 @@ Certificate = Annotated[
         case_sensitive=False, help="How to prove the upper bound. 'auto' factorises where that is cheap."
     ),
 ]
+
+
+Command = Callable[..., int]
+
+
+def gathers(name: str, group: type) -> Callable[[Command], Command]:
+    """Show Typer a dataclass's fields in place of the parameter `name`, which gets them as one."""
+    fields = inspect.signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        def gathering(**values: Any) -> int:
+            gathered = group(**{field: values.pop(field) for field in fields})
+            return command(**{name: gathered}, **values)
+
+        return in_place_of(command, gathering, name, fields.values())
+
+    return decorate
+
+
+def in_place_of(command: Command, wrapper: Command, name: str, added: Iterable[inspect.Parameter]) -> Command:
+    """Give `wrapper` the command's help and parameters, less `name`, and then the `added` ones."""
+    own = (one for one in inspect.signature(command).parameters.values() if one.name != name)
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *added)]
+    update_wrapper(wrapper, command)
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {one.name: one.annotation for one in parameters}
+    return wrapper

@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from sdpca.cli import speech_options as shared
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.monitor import monitoring
 from sdpca.cli.options import AsJson, Jobs, Quick, Report, Scheduler, split_names, try_cluster
-from sdpca.cli.printing import print_json, print_lines
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_json, print_lines
 
 
 @shared.reads_corpus

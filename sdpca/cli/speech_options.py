@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from sdpca.cli.options import positive
-from sdpca.cli.signatures import gathers
-from sdpca.cli.terminal import print_note
+from sdpca.cli.options import gathers, positive
+from sdpca.cli.printing import print_note
 
 _MOST_NAMED = 10
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from sdpca.cli.exit_codes import TOLERANCE_NOT_REACHED
 from sdpca.cli.inputs import Input, Metric, reads_input
+from sdpca.cli.models import Save, model_output
 from sdpca.cli.monitor import Monitor, monitoring
 from sdpca.cli.options import (
     DEFAULT_TOL,
@@ -27,8 +27,7 @@ from sdpca.cli.options import (
     constraint_options,
     positive,
 )
-from sdpca.cli.printing import print_json, print_lines
-from sdpca.cli.saving import Save, model_output
+from sdpca.cli.printing import TOLERANCE_NOT_REACHED, print_json, print_lines
 
 if TYPE_CHECKING:
     from sdpca.io import Points
@@ -89,7 +88,7 @@ def stream(
     from sdpca.io.writing import check_embedding_format
     from sdpca.report.quality import Scores, summarize_scores
     from sdpca.report.run import count_gave_way
-    from sdpca.report.sweep import describe_sweep, summarize_sweep
+    from sdpca.report.summary import describe_sweep, summarize_sweep
 
     paths = [*(earlier or []), source.path]
     outputs = [output, *([save] if save else [])]

@@ -8,8 +8,17 @@ from typing import Any
 
 from sdpca.compare import Comparison, Limits, Trial
 from sdpca.compare.results_file import as_json
-from sdpca.report.figure import MUTED, PALETTE, Figure, gap_axis, layout, literal, titled, tolerance_line
-from sdpca.report.page import render_page
+from sdpca.report.page import (
+    MUTED,
+    PALETTE,
+    Figure,
+    gap_axis,
+    layout,
+    literal,
+    render_page,
+    titled,
+    tolerance_line,
+)
 from sdpca_solvers.display import finite, gigabytes, rounded
 from sdpca_solvers.solution import relative_gap
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sdpca.dimension.findings import METHOD_NAMES
 from sdpca.dimension.result import Estimate, IntrinsicDimension, LocalDimensions, Spectrum
-from sdpca.report.figure import ACCENT, PALETTE, SECOND, Figure, layout, titled
+from sdpca.report.page import ACCENT, PALETTE, SECOND, Figure, layout, titled
 
 SPECTRUM_NAMES = {"pca": "PCA", "kpca": "KPCA", "mvu": "MVU"}
 _CONTROL = "#6b7683"

@@ -7,8 +7,7 @@ from typing import Any
 
 from sdpca.dimension import IntrinsicDimension
 from sdpca.report.dimension import summarize_estimate
-from sdpca.report.figure import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, titled
-from sdpca.report.page import render_page
+from sdpca.report.page import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, render_page, titled
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.layers.study import LayerStudy
 from sdpca.speech.study.accuracy import share

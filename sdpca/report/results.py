@@ -22,10 +22,9 @@ from sdpca.report import speech_figures
 from sdpca.report.comparison import ComparisonView, cost_figures, gap_figure, render_comparison
 from sdpca.report.dimension import render_dimension
 from sdpca.report.dimension_figures import dimension_figures
-from sdpca.report.figure import Figure
 from sdpca.report.layers import layer_figures, render_layers
-from sdpca.report.method_page import method_figures, render_methods, spectrum_figures
-from sdpca.report.page import render_page
+from sdpca.report.methods import method_figures, render_methods, spectrum_figures
+from sdpca.report.page import Figure, render_page
 from sdpca.report.quality import Scores
 from sdpca.report.run import Run
 from sdpca.report.run_page import render_report, run_figures

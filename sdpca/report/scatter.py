@@ -8,7 +8,7 @@ import numpy as np
 
 from sdpca.io import Column
 from sdpca.io.cells import is_missing, is_number
-from sdpca.report.figure import ACCENT, ALARM, MUTED, PALETTE, Figure, layout, literal, titled
+from sdpca.report.page import ACCENT, ALARM, MUTED, PALETTE, Figure, layout, literal, titled
 from sdpca.report.run import Run
 from sdpca.unfolding.shortcuts import Shortcut
 

@@ -8,7 +8,7 @@ from typing import Any
 from sdpca.dimension import IntrinsicDimension
 from sdpca.dimension.result import SizedEstimate
 from sdpca.report import speech_groups as groups
-from sdpca.report.figure import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, titled
+from sdpca.report.page import ACCENT, MUTED, PALETTE, SECOND, Figure, layout, literal, titled
 from sdpca.speech.corpus import phone_classes
 from sdpca.speech.features import FEATURE_TITLES
 from sdpca.speech.study.results import KS, LEFT_OUT, Accuracies, Accuracy, SpeechStudy, Unsupported

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from sdpca.compare import Comparison, Trial
 from sdpca.graph.identity import difference
 from sdpca.report.comparison import seconds_with_spread
-from sdpca.report.figure import PALETTE, Figure, layout, literal, titled
-from sdpca.report.page import render_page
+from sdpca.report.page import PALETTE, Figure, layout, literal, render_page, titled
 from sdpca_solvers.display import finite
 
 

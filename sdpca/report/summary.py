@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any, NamedTuple, Protocol
 
+from sdpca.report.page import ACCENT, MUTED, Figure, layout, titled
 from sdpca.report.quality import summarize_scores
 from sdpca.report.run import GIVING_WAY, Run, count_gave_way
-from sdpca.report.sweep import describe_sweep, summarize_sweep
 from sdpca.spelling import option
 from sdpca.unfolding.shortcuts import Shortcut
+from sdpca.unfolding.sweep import NeighborTrial
 from sdpca_solvers import Solution, Status
 from sdpca_solvers.display import finite, rounded
 
@@ -204,3 +205,34 @@ def describe_bounds(found: _Proven, is_penalised: bool) -> list[str]:
     if found.certificate == "randomised" and found.upper_bound < float("inf"):
         lines.append(RANDOMISED_PROOF)
     return lines
+
+
+def describe_sweep(trials: Sequence[NeighborTrial]) -> list[str]:
+    if not trials:
+        return []
+    best = max(trials, key=lambda trial: trial.score)
+    scores = ", ".join(f"{trial.score:.3f} with {trial.n_neighbors}" for trial in trials)
+    return [f"The picture is best with {best.n_neighbors} neighbours. It scores {scores}."]
+
+
+def summarize_sweep(trials: Sequence[NeighborTrial]) -> list[dict[str, Any]]:
+    return [vars(trial) | {"score": trial.score} for trial in trials]
+
+
+def sweep_figure(run: Run) -> Figure | None:
+    if not (trials := run.sweep):
+        return None
+    bars = {
+        "type": "bar",
+        "x": [str(trial.n_neighbors) for trial in trials],
+        "y": [trial.score for trial in trials],
+        "marker": {"color": [ACCENT if trial.n_neighbors == run.n_neighbors else MUTED for trial in trials]},
+        "hovertemplate": "%{x} neighbours: %{y:.3f}<extra></extra>",
+    }
+    return Figure(
+        "Choice of neighbours",
+        "Each number was unfolded loosely, and the blue one is used. The score is the share of neighbours "
+        "that the picture keeps, lowered where layers overlap on its first axis. A sudden fall is a fold.",
+        [bars],
+        layout(titled("Neighbours", type="category"), titled("Score", rangemode="tozero")),
+    )

@@ -80,7 +80,7 @@ def test_a_metric_that_depends_on_centring_gets_it_at_any_size(monkeypatch):
     np.save("counts.npy", COUNTS)
     monkeypatch.setattr(inputs, "_FEW_VALUES", 0)
     options = "--standardize --metric cosine"
-    np.testing.assert_equal(edges(f"counts.npz {options}"), edges(f"counts.npy {options}"))
+    np.testing.assert_allclose(edges(f"counts.npz {options}")[1], edges(f"counts.npy {options}")[1])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import sdpca
 from sdpca.cli import main
 from sdpca.compare import method_trials
 from sdpca.datasets import swiss_roll
-from sdpca.report.method_page import method_figures, render_methods
+from sdpca.report.methods import method_figures, render_methods
 
 ROLL = swiss_roll(150)[0]
 

@@ -17,13 +17,11 @@ from sdpca.compare.records import Bounds
 from sdpca.graph import Graph
 from sdpca.io import Column
 from sdpca.report.comparison import ComparisonView, gap_figure, render_comparison
-from sdpca.report.diagnostics import convergence_figure, edge_shrinkage, spectrum_figure
 from sdpca.report.dimension import render_dimension
-from sdpca.report.method_page import render_methods
-from sdpca.report.methods import MethodRuns
+from sdpca.report.methods import MethodRuns, render_methods
 from sdpca.report.quality import Scores
 from sdpca.report.run import Run
-from sdpca.report.run_page import render_report
+from sdpca.report.run_page import convergence_figure, edge_shrinkage, render_report, spectrum_figure
 from sdpca.report.scatter import MAX_DRAWN_POINTS, embedding_figure, quality_figure
 from sdpca.report.summary import summarize, verdict
 from sdpca.unfolding.shortcuts import Shortcut
