@@ -1,12 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test test-models docs gallery lint bench constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/sdpca demo
+
+# Python compiles only what is imported, and must keep it: many tests start it afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Idle BLAS and OpenMP threads would otherwise spin on the cores that the other workers need.
 test: $(VENV)/.installed-dev
@@ -34,6 +37,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/unfolding.py
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/robustness.py
+	$(BIN)/python benchmarks/sparse.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/decomposition.py
 	$(BIN)/python benchmarks/streams.py

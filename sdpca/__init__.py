@@ -4,16 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sdpca.compare import (
-        Comparison,
-        MethodComparison,
-        MethodTrial,
-        Trial,
-        available_solvers,
-        compare_methods,
-        compare_solvers,
-        read_comparisons,
-    )
+    from sdpca.compare import Comparison, Trial, available_solvers, compare_solvers, read_comparisons
+    from sdpca.compare.method_trials import MethodComparison, MethodTrial, compare_methods
     from sdpca.dimension import IntrinsicDimension, intrinsic_dimension, local_dimension
     from sdpca.exchange import Export, Judgement, export_problem, judge, write_sdpa
     from sdpca.graph import Graph, largest_component, neighbor_graph, read_graph
@@ -105,10 +97,8 @@ __all__ = [
 
 # Names load on first use: Numba and scikit-learn take seconds to import, and `sdpca --help` needs neither.
 _NAMES = {
-    "sdpca.compare": (
-        "Comparison MethodComparison MethodTrial Trial "
-        "available_solvers compare_methods compare_solvers read_comparisons"
-    ),
+    "sdpca.compare": "Comparison Trial available_solvers compare_solvers read_comparisons",
+    "sdpca.compare.method_trials": "MethodComparison MethodTrial compare_methods",
     "sdpca.dimension": "IntrinsicDimension intrinsic_dimension local_dimension",
     "sdpca.exchange": "Export Judgement export_problem judge write_sdpa",
     "sdpca.graph": "Graph largest_component neighbor_graph read_graph",

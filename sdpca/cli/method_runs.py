@@ -115,7 +115,7 @@ def run_comparison(
     **settings: Any,
 ) -> int:
     """The `settings` are for `compare_methods`."""
-    from sdpca.compare import compare_methods
+    from sdpca.compare.method_trials import compare_methods
     from sdpca.compare.methods import parameter_of
     from sdpca.io import write_files
     from sdpca.report.methods import MethodRuns, render_methods, summarize_methods

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sdpca.compare import Limits, MethodComparison, MethodTrial
+from sdpca.compare import Limits
 from sdpca.compare.fits import BOUNDS, N_EIGENVALUES, Fit
+from sdpca.compare.method_trials import MethodComparison, MethodTrial
 from sdpca.compare.methods import METHODS
 from sdpca.io import Column
 from sdpca.report.page import ACCENT, MUTED, Figure, layout, render_page, titled

@@ -13,7 +13,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from sdpca.compare import Comparison, MethodComparison
+from sdpca.compare import Comparison
+from sdpca.compare.method_trials import MethodComparison
 from sdpca.dimension import IntrinsicDimension
 from sdpca.graph import Graph
 from sdpca.io import Column, check_outputs, write_files

@@ -268,7 +268,8 @@ def test_demo_unfolds_the_roll_and_the_digits(run):
     [
         ("--help", {"numpy", "rich"}),
         ("embed --help", {"numpy", "rich"}),
-        ("embed path.edges -o out.csv", {"cvxpy", "plotly", "networkx"}),
+        ("embed path.edges -o out.csv", {"cvxpy", "plotly", "networkx", "anndata"}),
+        ("compare path.edges --solvers lowrank", {"cvxpy", "plotly", "networkx", "sklearn"}),
         ("embed line.npy -o out.csv", {"cvxpy", "plotly", "networkx"}),
     ],
 )
