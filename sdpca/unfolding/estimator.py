@@ -396,12 +396,12 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
 
     def _validate(self, X: Any, reset: bool) -> Any:
         is_precomputed = self.metric == "precomputed"
-        if sparse.issparse(X) and not is_precomputed:
-            X = as_sparse(X, "X")
         X = validate_data(self, X, reset=reset, dtype=np.float64, accept_sparse="csr")
         if is_precomputed:
             X = without_rounding_below_zero(X)
             check_non_negative(X, f"{type(self).__name__} with precomputed distances")
+        elif sparse.issparse(X):
+            X = as_sparse(X, "X")
         return X
 
     def _start(self, graph: Graph, parameters: stages.Parameters) -> Solution | ArrayLike | None:
