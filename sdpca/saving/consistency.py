@@ -10,6 +10,7 @@ from sdpca.graph.edges import label_components, members_of
 from sdpca.graph.feasibility import ROUNDING, embedded_lengths
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import fit_metric
+from sdpca.neighbors.validation import as_features
 from sdpca.saving.proofs import Proof
 from sdpca.unfolding.arranging import turn_towards
 from sdpca.unfolding.axes import leading_axes
@@ -76,7 +77,7 @@ def _foreign_lengths(model: Any, graph: Graph) -> Iterator[str]:
     if model._points is None or len(graph.edges) == 0:
         return
     search = getattr(model, "_search", {"metric": "euclidean", "metric_params": None})
-    points = np.ascontiguousarray(model._points)
+    points = as_features(model._points)
     metric = fit_metric(points, search["metric"], search["metric_params"])
     searcher = make_searcher(metric.map(points, "the model's points"), metric)
     distances = searcher.lengths(np.array(graph.edges, dtype=np.int64, order="C")) * metric.unit

@@ -15,7 +15,11 @@ from sdpca.neighbors.scanning import Rows
 from sdpca.neighbors.traversal import Rule
 
 USE_EVERY_KERNEL = """
-import numpy as np, sdpca
+import numpy as np, scipy.sparse, sdpca
+codes = np.arange(60).reshape(12, 5) % 7
+sdpca.nearest_neighbors(codes, 2, metric="hamming")
+sdpca.nearest_neighbors(scipy.sparse.csr_array(codes), 2)
+sdpca.radius_neighbors(scipy.sparse.csr_array(codes), 3)
 X = np.random.default_rng(0).random((60, 3))
 for algorithm in ("single_tree", "dual_tree", "blocked"):
     distances, _ = sdpca.nearest_neighbors(X, 3, algorithm=algorithm, tree="ball", metric="mahalanobis")

@@ -113,12 +113,15 @@ def test_nothing_is_made_dense():
     assert peak < 8 * 300 * 200_000 / 10
 
 
-def test_a_sparse_model_is_saved_and_loaded(tmp_path):
+def test_a_sparse_model_is_saved_loaded_and_verified(tmp_path):
     X = sparse.csr_array(bumps(60))
     model = MVU(metric="cosine").fit(X)
     sdpca.save(model, tmp_path / "model.npz")
     loaded = sdpca.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.transform(X[:5] ** 2), model.transform(X[:5] ** 2))
+    assert sdpca.verify(tmp_path / "model.npz").passed
+    loaded._points.data[0] += 1
+    assert "not that of the points" in sdpca.verify(loaded).faults[0]
     model._points.indices[:2] = model._points.indices[1::-1]
     sdpca.save(model, tmp_path / "model.npz")
     with pytest.raises(ValueError, match=r"points\.columns is out of order"):
