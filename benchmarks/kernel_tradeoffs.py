@@ -52,7 +52,7 @@ class Table:
 def count_kept(model: Any, n_points: int) -> int:
     if isinstance(model, Pipeline):
         return model[0].n_components
-    return len(model.centers_) if hasattr(model, "centers_") else getattr(model, "n_landmarks", n_points)
+    return len(model.centers_) if hasattr(model, "centers_") else getattr(model, "n_centers", n_points)
 
 
 def standardized(name: str) -> list[np.ndarray]:
@@ -70,12 +70,12 @@ def misalignment(embedding: np.ndarray, exact: np.ndarray) -> float:
 class SubsampledKPCA:
     """The slides' "uniform KPCA": exact on random rows, with the eigenvalues scaled to all the rows."""
 
-    def __init__(self, n_landmarks: int, **options: Any) -> None:
-        self.n_landmarks, self._model = n_landmarks, KernelPCA(**options)
+    def __init__(self, n_centers: int, **options: Any) -> None:
+        self.n_centers, self._model = n_centers, KernelPCA(**options)
 
     def fit(self, X: np.ndarray) -> None:
-        self._model.fit(X[np.random.default_rng(0).choice(len(X), self.n_landmarks, replace=False)])
-        self.eigenvalues_ = self._model.eigenvalues_ * len(X) / self.n_landmarks
+        self._model.fit(X[np.random.default_rng(0).choice(len(X), self.n_centers, replace=False)])
+        self.eigenvalues_ = self._model.eigenvalues_ * len(X) / self.n_centers
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return self._model.transform(X)
@@ -93,8 +93,8 @@ def german() -> None:
         for name, model in {
             f"shadow, ℓ={ell}": ReducedSetKPCA(ell=ell, **options),
             "subsample": SubsampledKPCA(size, **options),
-            "Nyström": NystromKPCA(n_landmarks=size, **options),
-            "weighted Nyström": NystromKPCA(n_landmarks=size, weighting="density", **options),
+            "Nyström": NystromKPCA(n_centers=size, **options),
+            "weighted Nyström": NystromKPCA(n_centers=size, weighting="density", **options),
         }.items():
             embedding = table.run(name, model)
             deviation = np.linalg.norm(model.eigenvalues_ - full.eigenvalues_) / np.linalg.norm(

@@ -22,6 +22,7 @@ from sdpca.neighbors.searcher import arcs_of
 from sdpca.neighbors.sparse_points import SparsePoints, by_entry, with_values
 from sdpca.neighbors.validation import as_count, as_features, as_matrix, as_n_neighbors, check_choice
 from sdpca.validation import is_anndata
+from sdpca_solvers.display import html_summary
 
 MEASURES = ("neighbors_kept", "trustworthiness", "continuity", "distance_correlation", "local_distance_error")
 # The standard error of a correlation over this many pairs is below 0.002.
@@ -74,6 +75,13 @@ class EmbeddingQuality:
     distance_correlation: float | None = None
     local_distance_error: float | None = None
     per_point: PointQuality = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        title = (
+            f"Quality over {self.n_neighbors} neighbours, from {self.n_scored:,} of {self.n_points:,} points"
+        )
+        rows = [(name.replace("_", " ").capitalize(), getattr(self, name)) for name in MEASURES]
+        return html_summary(title, rows, notes=["The error is best at 0, and the rest at 1."])
 
 
 def embedding_quality(
@@ -367,3 +375,19 @@ def _count_below(values: np.ndarray, limit: float) -> int:
     for index in range(len(values)):
         count += values[index] < limit
     return count
+
+
+def principal_components(points: Any, n_axes: int) -> np.ndarray:
+    """The baseline that a picture is held against, in no particular unit."""
+    from sklearn.decomposition import PCA
+
+    if sparse.issparse(points):
+        # ARPACK centres without filling in the zeros, but cannot give every axis.
+        if n_axes < min(points.shape) and (points.max(axis=0) != points.min(axis=0)).nnz:
+            return PCA(n_axes, svd_solver="arpack", random_state=0).fit_transform(points / abs(points).max())
+        points = points.toarray() if n_axes >= min(points.shape) else np.zeros((points.shape[0], 1))
+    # scikit-learn may form the covariance before it centres, which loses points that are huge or far from 0.
+    centred = points - points[0]
+    if not (size := np.abs(centred).max()):
+        return centred[:, :1]
+    return PCA(min(n_axes, *points.shape), random_state=0).fit_transform(centred / size)

@@ -1,11 +1,16 @@
 import numpy as np
 import pytest
 
+from sdpca import LandmarkMVU
 from sdpca.datasets import swiss_roll
 from sdpca.kernels import HebbianPCA, NystromKPCA
 
 X = swiss_roll(120)[0]
-ALIASES = [(HebbianPCA, "centers", {"kernel": "gaussian"}), (NystromKPCA, "n_landmarks", {})]
+ALIASES = [
+    (HebbianPCA, "centers", {"kernel": "gaussian"}),
+    (NystromKPCA, "n_landmarks", {}),
+    (LandmarkMVU, "n_landmarks", {}),
+]
 
 
 @pytest.mark.parametrize(("estimator", "alias", "options"), ALIASES)

@@ -70,7 +70,7 @@ def neighbors(
         ),
     ] = None,
     metric: Annotated[
-        Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine"] | None,
+        Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation"] | None,
         Option(case_sensitive=False, help="[default: euclidean]"),
     ] = None,
     minkowski_p: MinkowskiP = None,

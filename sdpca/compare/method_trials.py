@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from sdpca.compare import peer_methods
 from sdpca.compare.approximate_mvu import fits_one_piece
 from sdpca.compare.fits import Fit, Request
 from sdpca.compare.isolation import Limits, checked_limits, run_isolated
@@ -21,7 +20,7 @@ from sdpca.compare.methods import METHODS, Method, check_options, fit_method, me
 from sdpca.compare.roster import has_options, send_whole_if_unimportable, unused_name
 from sdpca.compare.worker import Meter
 from sdpca.neighbors.validation import as_count, as_points
-from sdpca.quality import EmbeddingQuality, embedding_quality
+from sdpca.quality import EmbeddingQuality, embedding_quality, principal_components
 from sdpca.unfolding.options import check_callback
 from sdpca_solvers.display import html_summary
 
@@ -207,16 +206,13 @@ def compare_methods(
 def comparison_of(
     trials: Iterable[MethodTrial], points: np.ndarray, n_components: int, title: str
 ) -> MethodComparison:
-    # No measure depends on the unit, and in this one no variance overflows.
-    centred = points - points[0]
-    baseline = peer_methods.pca(centred / (np.abs(centred).max() or 1.0), Request(n_components=n_components))
     return MethodComparison(
         title=title,
         n_points=len(points),
         n_features=points.shape[1],
         n_components=n_components,
         trials=tuple(trials),
-        pca_quality=embedding_quality(points, baseline.embedding[:, :n_components]),
+        pca_quality=embedding_quality(points, principal_components(points, n_components)),
     )
 
 

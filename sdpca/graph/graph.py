@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sdpca.graph import conversions
-from sdpca.graph.edges import simple_edges
+from sdpca.graph.edges import label_components, simple_edges
 from sdpca.neighbors.validation import as_count
 from sdpca.validation import unmasked, without_rounding_below_zero
+from sdpca_solvers.display import html_summary
 
 _RULES = {
     "lengths": "Lengths must be finite and not negative.",
@@ -161,6 +162,17 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"Graph(n_nodes={self.n_nodes}, n_edges={len(self.edges)})"
+
+    def _repr_html_(self) -> str:
+        extent = f"{self.lengths.min():.4g} to {self.lengths.max():.4g}" if len(self.edges) else None
+        n_components = int(label_components(self.n_nodes, self.edges)[0])
+        facts = {
+            "Nodes": self.n_nodes,
+            "Edges": len(self.edges),
+            "Lengths": extent,
+            "Components": n_components,
+        }
+        return html_summary("Graph", facts.items())
 
 
 def _checked_names(node_names: Iterable[Hashable] | None, n_nodes: int) -> tuple[Hashable, ...] | None:

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from sdpca.graph import Graph
-from sdpca.quality import MEASURES, EmbeddingQuality, make_ruler, measure_embeddings
+from sdpca.quality import MEASURES, EmbeddingQuality, make_ruler, measure_embeddings, principal_components
 
 TITLES = {
     "trustworthiness": "Trustworthiness",
@@ -35,7 +34,7 @@ class Scores(NamedTuple):
         X = model._points if X is None or isinstance(X, Graph) else X
         if X is None:
             return cls.of(model.graph_, model.embedding_)
-        return cls.of(X, model.embedding_, model.metric, model.metric_params)
+        return cls.of(X, model.embedding_, model._search["metric"], model._search["metric_params"])
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -74,22 +73,6 @@ class Scores(NamedTuple):
         return [
             "The correlation is with the input's direct distances, which unrolling a curved sheet changes."
         ]
-
-
-def principal_components(points: Any, n_axes: int) -> np.ndarray:
-    """In no particular unit."""
-    from sklearn.decomposition import PCA
-
-    if sparse.issparse(points):
-        # ARPACK centres without filling in the zeros, but cannot give every axis.
-        if n_axes < min(points.shape) and (points.max(axis=0) != points.min(axis=0)).nnz:
-            return PCA(n_axes, svd_solver="arpack", random_state=0).fit_transform(points / abs(points).max())
-        points = points.toarray() if n_axes >= min(points.shape) else np.zeros((points.shape[0], 1))
-    # scikit-learn may form the covariance before it centres, which loses points that are huge or far from 0.
-    centred = points - points[0]
-    if not (size := np.abs(centred).max()):
-        return centred[:, :1]
-    return PCA(min(n_axes, *points.shape), random_state=0).fit_transform(centred / size)
 
 
 def summarize_scores(scores: Scores | None) -> dict[str, Any]:

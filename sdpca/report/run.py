@@ -79,7 +79,7 @@ class Run:
     def of_model(cls, model: "MVU", title: str, label: Column | None) -> Self:
         return cls(
             title=title,
-            n_features=None if model.metric == "precomputed" else getattr(model, "n_features_in_", None),
+            n_features=None if model._points is None else model.n_features_in_,
             graph=model.graph_,
             tol=model._posed["tol"],
             solution=model.solution_,

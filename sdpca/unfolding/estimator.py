@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partialmethod
+from html import escape
 from os import PathLike
 from typing import Any, Literal, Self
 from warnings import warn
@@ -433,6 +434,14 @@ class MVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstimator, Ba
                 else PointPlacer(self._points, self.solution_, components, **self._search)
             )
         return self._placers[0]
+
+    def _repr_html_(self) -> str:
+        """scikit-learn's diagram, if that is switched on, and below it what the fit has proven."""
+        proof = self.solution_._repr_html_() if hasattr(self, "solution_") else ""
+        return getattr(super(), "_repr_html_", lambda: f"<pre>{escape(repr(self))}</pre>")() + proof
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

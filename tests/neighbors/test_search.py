@@ -40,13 +40,15 @@ def all_distances(X, queries=None, groups=None, query_groups=None, **metric):
 
 
 def assert_nearest(found, expected, k):
-    order = np.argsort(expected, axis=1, kind="stable")[:, :k]
+    # The order of the others is not needed, and equal values sort quickly.
+    is_near = expected <= np.partition(expected, k - 1, axis=1)[:, k - 1 : k]
+    order = np.argsort(np.where(is_near, expected, np.inf), axis=1, kind="stable")[:, :k]
     np.testing.assert_array_equal(found[1], order, strict=True)
     np.testing.assert_allclose(found[0], np.take_along_axis(expected, order, axis=1), rtol=1e-9)
 
 
 def assert_within(found, expected, radius):
-    order = np.argsort(expected, axis=1, kind="stable")
+    order = np.argsort(np.where(expected <= radius, expected, np.inf), axis=1, kind="stable")
     ranked = np.take_along_axis(expected, order, axis=1)
     assert [len(row) for row in found[1]] == list(np.sum(ranked <= radius, axis=1))
     np.testing.assert_array_equal(np.concatenate(found[1]), order[ranked <= radius])

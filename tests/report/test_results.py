@@ -8,9 +8,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.manifold import Isomap
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -224,10 +227,42 @@ def test_a_summary_rounds_the_bounds_outwards(model):
 def test_results_sum_themselves_up_briefly(model):
     for result, expected in [
         (model.solution_, "Solution: solved"),
+        (model.graph_, f">{len(model.graph_.edges):,}<"),
+        (sdpca.embedding_quality(X, X), 'Trustworthiness</th><td style="text-align: left">1<'),
         (sdpca.judge(model.graph_, X, np.ones(len(model.graph_.edges))), "Judgement: unsolved"),
         (sdpca.verify(model), "Verification: passed"),
     ]:
         assert expected in result._repr_html_() and len(result._repr_html_()) < 2000
+
+
+@pytest.mark.parametrize("display", ["diagram", "text"])
+def test_a_model_shows_its_proof_once_it_has_one(model, display):
+    with config_context(display=display):
+        fitted, unfitted = (each._repr_mimebundle_()["text/html"] for each in (model, sdpca.SDPCA()))
+
+    assert "MVU" in fitted and "Solution: solved" in fitted
+    assert "SDPCA" in unfitted and "Solution" not in unfitted
+
+
+def test_sparse_points_are_scored_as_their_dense_copy(model, tmp_path):
+    pages = [
+        words(sdpca.write_report(fitted, tmp_path / "r.html"))
+        for fitted in (model, sdpca.MVU().fit(sparse.csr_array(X)))
+    ]
+    dense_row, sparse_row = (re.search(r"PCA 2( [\d.]+){5}", page)[0] for page in pages)
+    assert dense_row == sparse_row
+
+
+def test_cells_are_scored_under_scanpys_metric(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(
+        X + 1, obsp={"distances": kneighbors_graph(X + 1, 10, mode="distance", metric="cosine")}
+    )
+    cells.uns["neighbors"] = {"params": {"metric": "cosine", "n_neighbors": 11}}
+    fitted = sdpca.MVU().fit(cells)
+    quality = sdpca.embedding_quality(X + 1, fitted.embedding_, metric="cosine")
+
+    assert f"{quality.local_distance_error:.4f}" in words(sdpca.write_report(fitted, tmp_path / "r.html"))
 
 
 def test_the_bar_fills_and_changes_no_result(model, capsys):

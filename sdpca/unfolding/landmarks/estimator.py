@@ -26,8 +26,10 @@ from sdpca_solvers.certificate.axes import principal_axes
 from sdpca_solvers.certificate.bounds import scale_to_feasible
 from sdpca_solvers.linalg.threads import dense_threading
 from sdpca_solvers.model.problem import Problem
+from sdpca_solvers.options import under_either_name
 
 # The program's cost grows faster than the cube of their number.
+_LANDMARKS = 40
 _MAX_LANDMARKS = 200
 # Of the variance of the points as they are, which is a lower bound on the optimum.
 _LEAST_SHARE = 0.5
@@ -45,8 +47,10 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
         "auto" keeps the fewest axes that hold 99% of the variance. Axes past the kernel's rank are zero.
     n_neighbors : int
         For the graph and for the weights, under the Euclidean metric.
+    n_centers : int, optional
+        The number of landmarks: from 2 to 200, and 40 by default. They are drawn from the distinct points.
     n_landmarks : int
-        From 2 to 200. They are drawn at random from the distinct points.
+        Another name for ``n_centers``.
     tol : float
         The gap to which the restricted program is solved. It says nothing of the gap to the optimum of MVU.
     certify : bool
@@ -78,7 +82,8 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
         n_components: int | Literal["auto"] = 2,
         *,
         n_neighbors: int = 10,
-        n_landmarks: int = 40,
+        n_centers: int | None = None,
+        n_landmarks: int = _LANDMARKS,
         tol: float = 1e-3,
         certify: bool = False,
         callback: Callable[[int, float], object] | None = None,
@@ -87,6 +92,7 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
     ) -> None:
         self.n_components = n_components
         self.n_neighbors = n_neighbors
+        self.n_centers = n_centers
         self.n_landmarks = n_landmarks
         self.tol = tol
         self.certify = certify
@@ -102,7 +108,7 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
             graph = neighbor_graph(X, self.n_neighbors, n_jobs=self.n_jobs)
             merged = merge(graph)
             problem, rows = merged.problem, np.unique(merged.problem_node, return_index=True)[1]
-            landmarks = rng.choice(len(rows), min(self.n_landmarks, len(rows)), replace=False)
+            landmarks = rng.choice(len(rows), min(self._n_landmarks(), len(rows)), replace=False)
             feasible = scale_to_feasible(problem, self._unfold(problem, X[rows], landmarks))
             feasible, self.eigenvalues_ = principal_axes(problem, feasible, 0.999999 * feasible.variance)
             coordinates = with_fixed_signs(feasible.coordinates[merged.problem_node])
@@ -129,13 +135,17 @@ class LandmarkMVU(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
         projector = Projector(self._points, rows, self._n_neighbors, "euclidean", None, self.n_jobs)
         return projector.project(X, Members.single(self.embedding_[rows]))[0]
 
+    def _n_landmarks(self) -> int:
+        count = under_either_name("n_centers", self.n_centers, "n_landmarks", self.n_landmarks, _LANDMARKS)
+        if not (isinstance(count, int | np.integer) and 2 <= count <= _MAX_LANDMARKS):
+            name = "n_landmarks" if self.n_centers is None else "n_centers"
+            raise ValueError(f"{name} must be an integer from 2 to {_MAX_LANDMARKS}, not {count!r}.")
+        return int(count)
+
     def _check_options(self) -> None:
         check_n_components(self.n_components)
         check_tol(self.tol)
-        if not (isinstance(self.n_landmarks, int | np.integer) and 2 <= self.n_landmarks <= _MAX_LANDMARKS):
-            raise ValueError(
-                f"n_landmarks must be an integer from 2 to {_MAX_LANDMARKS}, not {self.n_landmarks!r}."
-            )
+        self._n_landmarks()
         check_flag("certify", self.certify)
         check_callback(self.callback)
 
@@ -162,6 +172,6 @@ def _warn_if_collapsed(variance: float, X: np.ndarray) -> None:
     if variance < _LEAST_SHARE * own:
         warn(
             f"The embedding has only {variance / own:.0%} of the variance of the points themselves, so it is "
-            "far from the optimum. Remove outliers, raise n_landmarks, or use MVU.",
+            "far from the optimum. Remove outliers, raise n_centers, or use MVU.",
             stacklevel=3,
         )
