@@ -1,6 +1,8 @@
-"""Rules for numbers that hold wherever they come in: from Python or from a file, as points or as lengths."""
+"""Rules for numbers wherever they come in, and leaving an estimator as it was when a call fails."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,3 +65,14 @@ def without_rounding_below_zero(distances: Any) -> Any:
     distances = distances.copy()
     (distances if is_dense else distances.data)[is_rounded] = 0
     return distances
+
+
+@contextmanager
+def unchanged_on_failure(model: object) -> Iterator[None]:
+    """Within it, attributes must be replaced and never changed in place: only a shallow copy is kept."""
+    before = dict(vars(model))
+    try:
+        yield
+    except BaseException:
+        model.__dict__ = before
+        raise

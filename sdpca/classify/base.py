@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from sdpca.cores import limited_cores
 from sdpca.neighbors.index import NeighborIndex
-from sdpca.rollback import unchanged_on_failure
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 from sdpca_solvers.versioning import current_state, versioned_state
 
 _PICKLE_VERSION = 1

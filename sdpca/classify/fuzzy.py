@@ -10,8 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from sdpca.classify.base import AbstainingClassifier
 from sdpca.neighbors.validation import check_choice
-from sdpca.rollback import unchanged_on_failure
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 
 Membership = Callable[[np.ndarray], ArrayLike]
 

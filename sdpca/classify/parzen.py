@@ -13,7 +13,7 @@ from sdpca.kernels.sums.functions import spaced_rows
 from sdpca.kernels.validation import LONGEST, SHORTEST, as_bandwidth, measurable
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.validation import check_choice, number_groups
-from sdpca.rollback import unchanged_on_failure
+from sdpca.validation import unchanged_on_failure
 
 # In bandwidths. The hypercube's bandwidth is its side, and its distance is Chebyshev's.
 REACHES = {"gaussian": np.inf, "epanechnikov": 1.0, "hypercube": 0.5}

@@ -148,7 +148,7 @@ def neighbors(
 def _read(path: Path, options: "ReadOptions", memory_limit: float | None) -> "Points | Path":
     """A plain .npy file is left where it is, to be read in parts."""
     from sdpca.io import ReadOptions
-    from sdpca.io.arrays.row_readers import npy_rows
+    from sdpca.io.arrays.numpy_files import npy_rows
     from sdpca.io.reading import points_of_file
 
     is_plain = replace(options, transpose=options.transpose or None, any_scales=False) == ReadOptions()

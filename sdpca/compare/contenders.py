@@ -17,8 +17,7 @@ import numpy as np
 from sdpca.compare.worker import JobError, Meter
 from sdpca.exchange.judging import checked_answer
 from sdpca.graph import Graph
-from sdpca.graph.merging import MergedGraph
-from sdpca.graph.posing import pose
+from sdpca.graph.merging import MergedGraph, pose
 from sdpca.unfolding import unfold
 from sdpca.unfolding.options import DEFAULT_PENALTY
 from sdpca.unfolding.registry import SOLVERS

@@ -15,8 +15,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from sdpca.graph import Graph
 from sdpca.graph.identity import difference, identity_of
-from sdpca.graph.merging import MergedGraph
-from sdpca.graph.posing import pose
+from sdpca.graph.merging import MergedGraph, pose
 from sdpca.io import write_files
 from sdpca.io.faults import reading
 from sdpca.unfolding.options import DEFAULT_PENALTY, check_constraints

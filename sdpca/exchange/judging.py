@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from sdpca.exchange.answer_files import gram_factor, read_answer
 from sdpca.exchange.export import exported_program
 from sdpca.graph import Graph
-from sdpca.graph.merging import MergedGraph
-from sdpca.graph.posing import pose
+from sdpca.graph.merging import MergedGraph, pose
 from sdpca.io.answers import read_multipliers, read_node_rows
 from sdpca.unfolding import unfold
 from sdpca.unfolding.options import DEFAULT_PENALTY, check_certificate, check_constraints, check_tol

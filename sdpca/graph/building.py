@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from sdpca.graph.annotated import read_cells
-from sdpca.graph.bridging import bridge_components
 from sdpca.graph.components import name_nodes
 from sdpca.graph.edges import label_components, neighbor_pairs, pair_keys
 from sdpca.graph.graph import Graph
-from sdpca.graph.point_space import PointSpace, Space
+from sdpca.graph.point_space import PointSpace, Space, bridge_components
 from sdpca.graph.precomputed import DenseSpace, SparseSpace
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors, check_choice

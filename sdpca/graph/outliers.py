@@ -7,8 +7,13 @@ import numpy as np
 
 from sdpca.graph import Graph
 from sdpca.graph.components import name_nodes
-from sdpca.graph.feasibility import embedded_lengths
-from sdpca.graph.negligible import MOST_OUTLIERS, negligible_length, rounding_length, typical_length
+from sdpca.graph.feasibility import (
+    MOST_OUTLIERS,
+    embedded_lengths,
+    negligible_length,
+    rounding_length,
+    typical_length,
+)
 
 # An outlier is this many times as far from the middle as the median node, and as neighbours are apart.
 _FAR = 10.0

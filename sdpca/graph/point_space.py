@@ -1,4 +1,4 @@
-"""What building a graph needs to know of its input, and how a search among points provides it."""
+"""What building a graph needs to know of its input, and joining its components by the shortest links."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sdpca.graph.edges import key_pairs, label_components, pair_keys
 from sdpca.neighbors.index import make_searcher
 from sdpca.neighbors.metrics import fit_metric
 from sdpca.neighbors.searcher import Queries
@@ -90,3 +91,29 @@ def find_first_copies(rows: np.ndarray | SparsePoints) -> np.ndarray:
     first_copies = np.arange(len(rows))
     first_copies[suspects] = suspects[first[row_of]]
     return first_copies
+
+
+def bridge_components(space: Space, n_points: int, edges: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """The links of a minimum spanning tree over the components, and how many there were before and after.
+
+    In each of Borůvka's rounds, components take their shortest link to another, which about halves their
+    number. Ties go to the lowest pair of points, so the links never form a cycle.
+    """
+    n_before, components = label_components(n_points, edges)
+    n_components, keys = n_before, np.empty(0, dtype=np.int64)
+    while n_components > 1:
+        # The largest component need not search: the others will reach it. It is often nearly everything.
+        sources, targets = space.exits(
+            components, np.flatnonzero(components != np.bincount(components).argmax())
+        )
+        if len(sources) == 0:
+            break
+        candidates = pair_keys(n_points, sources, targets)
+        order = np.lexsort((candidates, space.lengths(np.column_stack(np.divmod(candidates, n_points)))))
+        shortest = order[np.unique(components[sources[order]], return_index=True)[1]]
+        keys = np.concatenate([keys, candidates[shortest]])
+        n_components, merged = label_components(
+            n_components, components[key_pairs(n_points, candidates[shortest])]
+        )
+        components = merged[components]
+    return key_pairs(n_points, keys), n_before, n_components

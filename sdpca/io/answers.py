@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sdpca.io.cells import quoted
+from sdpca.io.cells import matching, quoted
 from sdpca.io.contents import ReadOptions
 from sdpca.io.faults import reading
-from sdpca.io.names import matching
 from sdpca.io.reading import is_table, points_of_file
 from sdpca.io.tables.header import names_coordinates
 from sdpca.io.tables.table import Sheet, Table

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.cells import listed
+from sdpca.io.cells import ignoring, listed, reading_as_edges
 from sdpca.io.contents import ReadOptions, dense
-from sdpca.io.names import ignoring, reading_as_edges
 from sdpca.spelling import either, option
 
 Title = Callable[[int], str]  # of a column: its name in quotes, or its number in the file

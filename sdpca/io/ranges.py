@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdpca.io.cells import listed, quoted
+from sdpca.io.cells import is_id, listed, quoted
 from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
-from sdpca.io.names import is_id
 from sdpca.io.reading import points_of_file, read_input
 from sdpca.spelling import without_options
 

@@ -11,13 +11,13 @@ from sdpca.io.arrays.archive import read_archive
 from sdpca.io.arrays.matlab_files import list_mat
 from sdpca.io.arrays.matrix_market import read_matrix_market
 from sdpca.io.arrays.numpy_files import list_npy, list_npz
+from sdpca.io.cells import reading_as_edges
 from sdpca.io.contents import Edges, Points, ReadOptions
 from sdpca.io.faults import reading
 from sdpca.io.graphs.edge_list import has_edge_header, read_adjacency_table, read_edge_list
-from sdpca.io.graphs.network import Network, edges_of_network
+from sdpca.io.graphs.edges import Network, edges_of_network
 from sdpca.io.graphs.networkx_formats import edge_sheet, is_from_networkx, read_gexf, read_gml, read_graphml
 from sdpca.io.graphs.numbered_formats import is_dimacs, is_pajek, read_dimacs, read_metis, read_pajek
-from sdpca.io.names import reading_as_edges
 from sdpca.io.point_checks import warn_of_edges
 from sdpca.io.tables.parquet import PARQUET_SUFFIXES, parquet_column_names, read_parquet
 from sdpca.io.tables.point_table import read_point_table, table_of_points

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_array
 from sdpca.kernels.base import KernelEstimator
 from sdpca.kernels.reduced_set import ReducedSetMixin
 from sdpca.kernels.validation import LONGEST, Seed, as_number, measurable
-from sdpca.rollback import unchanged_on_failure
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 
 # Variances of the noise to try, 20 to a decade, relative to that of the targets.
 _NOISE_LEVELS = np.logspace(-8, 1, 181)

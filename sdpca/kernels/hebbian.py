@@ -19,7 +19,7 @@ from sdpca.kernels.sums.matrices import MAX_DENSE
 from sdpca.kernels.validation import LONGEST, Seed, as_generator, measurable, merge_copies
 from sdpca.neighbors.compilation import kernel
 from sdpca.neighbors.validation import as_count, as_matrix, check_choice
-from sdpca.rollback import unchanged_on_failure
+from sdpca.validation import unchanged_on_failure
 from sdpca_solvers.options import under_either_name
 
 _GAIN_DECAY = 0.6

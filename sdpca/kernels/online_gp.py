@@ -15,8 +15,7 @@ from sdpca.kernels.sums.functions import Kernel, row_blocks, spaced_rows, square
 from sdpca.kernels.sums.matrices import MAX_DENSE
 from sdpca.kernels.validation import LONGEST, as_number, measurable
 from sdpca.neighbors.validation import as_count, check_choice
-from sdpca.rollback import unchanged_on_failure
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 
 _LEAST_NOISE = 10 * JITTER
 _N_FOR_NOISE = 500

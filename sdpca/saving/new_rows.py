@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sdpca.io import Points, ReadOptions
-from sdpca.io.cells import listed, quoted
-from sdpca.io.names import matching
+from sdpca.io.cells import listed, matching, quoted
 from sdpca.io.points import Name, as_options, as_path, warnings_at_caller
 from sdpca.io.reading import column_names, points_of_file
 from sdpca.saving.files import read_model

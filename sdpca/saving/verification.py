@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sdpca.graph.edges import label_components
 from sdpca.graph.feasibility import ROUNDING, hard_part, violations
-from sdpca.graph.merging import MergedGraph, merge
-from sdpca.graph.posing import relative_penalties
+from sdpca.graph.merging import MergedGraph, merge, relative_penalties
 from sdpca.saving.consistency import inconsistencies, overlong_edges
 from sdpca.saving.files import read_model, taken_apart
 from sdpca.saving.proofs import Proof, component_proofs, proof_of

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from sdpca.graph import Graph
 from sdpca.graph.edges import label_components, members_of
-from sdpca.graph.negligible import typical_length
+from sdpca.graph.feasibility import typical_length
 from sdpca.graph.point_space import Space
 from sdpca.unfolding.axes import with_fixed_signs
 

@@ -22,7 +22,6 @@ from sdpca.graph.edges import label_components
 from sdpca.graph.point_space import Space
 from sdpca.neighbors.metrics import DENSE_METRICS, check_rows
 from sdpca.neighbors.validation import as_sparse, in_form
-from sdpca.rollback import unchanged_on_failure
 from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding import stages
 from sdpca.unfolding.options import DEFAULT_PENALTY, RESUMING_SOLVERS
@@ -33,7 +32,7 @@ from sdpca.unfolding.shortcuts import warn_of_fold
 from sdpca.unfolding.stored import MVU_LAYOUT, posed_problem
 from sdpca.unfolding.streaming import NeighborLists, carried_over
 from sdpca.unfolding.sweep import NeighborTrial
-from sdpca.validation import is_anndata, validate_data, without_rounding_below_zero
+from sdpca.validation import is_anndata, unchanged_on_failure, validate_data, without_rounding_below_zero
 from sdpca_solvers import Callback, Solution, Status
 from sdpca_solvers.solution import CertificateChoice
 

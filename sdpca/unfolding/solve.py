@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from sdpca.graph import Graph
 from sdpca.graph.feasibility import NARROWEST_BAND
+from sdpca.graph.merging import pose
 from sdpca.graph.outliers import warn_of_outliers
-from sdpca.graph.posing import pose
 from sdpca.unfolding.axes import with_fixed_signs
 from sdpca.unfolding.checkpoint import CheckpointFile
 from sdpca.unfolding.options import (

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 import sdpca
 from sdpca import Graph, Status, neighbor_graph, unfold
 from sdpca.graph import merging
-from sdpca.graph.negligible import negligible_length
+from sdpca.graph.feasibility import negligible_length
 from sdpca.graph.outliers import OutlierWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -12,12 +12,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from sdpca.io.arrays.matrices import label_texts, read_matrix, with_indices_checked
-from sdpca.io.cells import listed, quoted, tidy
+from sdpca.io.cells import LABEL_NAMES, listed, matching, quoted, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.faults import damage_reported, optional_module, refuse_if_trial_crashes
 from sdpca.io.graphs.lengths import names_lengths
 from sdpca.io.limits import check_array_size
-from sdpca.io.names import LABEL_NAMES, matching
 from sdpca.spelling import option
 
 # In the order in which a bare key is looked for.

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from sdpca.io.arrays.matrices import REAL_KINDS, StoredArray, label_texts, read_matrix
-from sdpca.io.cells import listed, quoted, tidy
+from sdpca.io.cells import LABEL_NAMES, is_column_number, listed, matching, quoted, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.graphs.edges import counted
 from sdpca.io.limits import check_node_count
-from sdpca.io.names import LABEL_NAMES, is_column_number, matching
 from sdpca.spelling import option, remedy
 
 Arrays = dict[str, StoredArray]

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sdpca.io.cells import listed, quoted
+from sdpca.io.cells import find_column, find_columns, listed, output_name, quoted
 from sdpca.io.contents import Column, Edges, Points, ReadOptions, dense
 from sdpca.io.faults import damage_reported
 from sdpca.io.graphs.edges import counted, number_nodes
 from sdpca.io.graphs.lengths import lengths_of_rows
 from sdpca.io.limits import check_array_size, check_node_count
-from sdpca.io.names import find_column, find_columns, output_name
 from sdpca.io.point_checks import check_points, look_like_edges, warn_of_edges
 from sdpca.spelling import option
 from sdpca.validation import without_padding, without_rounding_below_zero

@@ -4,8 +4,7 @@ import warnings
 
 import numpy as np
 
-from sdpca.io.cells import is_number, is_whole, is_word, listed, quoted
-from sdpca.io.names import ignoring
+from sdpca.io.cells import ignoring, is_number, is_whole, is_word, listed, quoted
 from sdpca.io.tables.header import could_be_title, counts_rows, is_sentence, unclear_title
 from sdpca.io.tables.rows import SPACES, Row
 from sdpca.io.tables.table import Table

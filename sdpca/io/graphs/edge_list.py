@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 
 from sdpca.io.arrays.matrices import graph_of_adjacency
-from sdpca.io.cells import is_missing, is_number, is_whole, is_word, listed, quoted
+from sdpca.io.cells import (
+    LENGTH_NAMES,
+    find_column,
+    find_columns,
+    is_index,
+    is_missing,
+    is_number,
+    is_whole,
+    is_word,
+    listed,
+    quoted,
+    warn_of_near_duplicates,
+)
 from sdpca.io.contents import Edges, ReadOptions
 from sdpca.io.graphs.ambiguity import (
     PANDAS_NAMES,
@@ -21,13 +33,6 @@ from sdpca.io.graphs.ambiguity import (
 )
 from sdpca.io.graphs.edges import check_values, counted, number_nodes
 from sdpca.io.graphs.lengths import Field, checked_lengths, choose_lengths
-from sdpca.io.names import (
-    LENGTH_NAMES,
-    find_column,
-    find_columns,
-    is_index,
-    warn_of_near_duplicates,
-)
 from sdpca.io.tables.header import (
     Shape,
     has_unnamed_index,

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sdpca.io.cells import holds_numbers, is_number, listed
+from sdpca.io.cells import LENGTH_NAMES, find_columns, holds_numbers, ignoring, is_id, is_number, listed
 from sdpca.io.contents import ReadOptions
-from sdpca.io.names import LENGTH_NAMES, find_columns, ignoring, is_id
 from sdpca.spelling import option
 from sdpca.validation import without_rounding_below_zero
 

@@ -14,9 +14,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from sdpca.io.cells import quoted
-from sdpca.io.graphs.network import Attributes, Network
-from sdpca.io.names import LENGTH_NAMES
+from sdpca.io.cells import LENGTH_NAMES, quoted
+from sdpca.io.graphs.edges import Attributes, Network
 from sdpca.io.tables.rows import SPACES, comment_text
 from sdpca.io.tables.table import Sheet
 

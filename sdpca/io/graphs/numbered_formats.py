@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sdpca.io.cells import quoted
-from sdpca.io.graphs.network import Network
+from sdpca.io.graphs.edges import Network
 from sdpca.io.limits import check_node_count
 
 # For each kind of DIMACS problem, what the number after an edge's ends means.

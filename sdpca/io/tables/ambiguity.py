@@ -5,9 +5,8 @@ import warnings
 
 import numpy as np
 
-from sdpca.io.cells import holds_numbers, is_whole, is_word, listed, quoted
+from sdpca.io.cells import holds_numbers, ignoring, is_index, is_whole, is_word, listed, quoted
 from sdpca.io.contents import Column
-from sdpca.io.names import ignoring, is_index
 from sdpca.io.point_checks import TELLING_ROWS, look_like_edges, warn_of_edges, warn_of_transposition
 from sdpca.io.tables.table import Columns, Table
 from sdpca.spelling import option, remedy

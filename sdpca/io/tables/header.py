@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sdpca.io.cells import (
+    LABEL_NAMES,
     holds_booleans,
     holds_numbers,
     is_boolean,
+    is_id,
     is_missing,
     is_number,
     is_whole,
     is_word,
     quoted,
 )
-from sdpca.io.names import LABEL_NAMES, is_id
 from sdpca.io.tables.rows import SEPARATOR, Row
 from sdpca.spelling import option, remedy
 

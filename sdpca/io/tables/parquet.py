@@ -10,12 +10,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from sdpca.io.arrays.matrices import read_matrix
-from sdpca.io.cells import listed, tidy
+from sdpca.io.cells import find_column, find_columns, ignoring, is_index, listed, matching, tidy
 from sdpca.io.contents import Column, Edges, Points, ReadOptions
 from sdpca.io.faults import damage_reported, optional_module
 from sdpca.io.graphs.edge_list import edges_of_columns, names_ends
 from sdpca.io.limits import check_array_size, check_memory
-from sdpca.io.names import find_column, find_columns, ignoring, is_index, matching
 from sdpca.io.point_checks import warn_of_edges
 from sdpca.io.tables.point_table import (
     carry,

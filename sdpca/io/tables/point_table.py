@@ -6,19 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from sdpca.io.cells import is_boolean, is_missing, is_number, is_quantity, is_whole, listed, tidy
-from sdpca.io.contents import Column, Points, ReadOptions
-from sdpca.io.names import (
+from sdpca.io.cells import (
     LABEL_NAMES,
     find_column,
     find_columns,
+    is_boolean,
     is_id,
     is_index,
+    is_missing,
+    is_number,
+    is_quantity,
+    is_whole,
+    listed,
     matching,
     output_name,
     reading_as_edges,
+    tidy,
     warn_of_near_duplicates,
 )
+from sdpca.io.contents import Column, Points, ReadOptions
 from sdpca.io.point_checks import check_points
 from sdpca.io.tables import ambiguity
 from sdpca.io.tables.header import Shape, has_unnamed_index, names_coordinates

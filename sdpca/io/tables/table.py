@@ -15,6 +15,7 @@ from sdpca.io.cells import (
     BOOLEANS,
     holds_booleans,
     holds_numbers,
+    ignoring,
     is_missing,
     is_number,
     is_quantity,
@@ -22,7 +23,6 @@ from sdpca.io.cells import (
     quoted,
     tidy,
 )
-from sdpca.io.names import ignoring
 from sdpca.io.tables.header import HeaderTest, Shape, find_header
 from sdpca.io.tables.rows import (
     SEPARATOR,

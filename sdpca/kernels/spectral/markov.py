@@ -9,9 +9,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import logsumexp
 
-from sdpca.graph.bridging import bridge_components
 from sdpca.graph.edges import label_components, neighbor_pairs
-from sdpca.graph.point_space import PointSpace
+from sdpca.graph.point_space import PointSpace, bridge_components
 from sdpca.kernels.spectral.eigen import Deflated, lanczos, usable_pairs
 from sdpca.kernels.sums.bandwidth import N_SCORED, maximize, resolvable
 from sdpca.kernels.sums.functions import apply_profile, reach, spaced_rows

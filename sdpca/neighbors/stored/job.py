@@ -14,10 +14,9 @@ from sdpca.io.storage.array_file import check_space
 from sdpca.io.writing import NEIGHBOR_SUFFIXES
 from sdpca.neighbors.stored.building import build_file, building_disk, plan_layout
 from sdpca.neighbors.stored.layout import Layout
-from sdpca.neighbors.stored.resources import Callback, Resources, spans
 from sdpca.neighbors.stored.results import export_disk, export_results, results_disk
 from sdpca.neighbors.stored.searching import check_search
-from sdpca.neighbors.stored.sources import Source
+from sdpca.neighbors.stored.sources import Callback, Resources, Source, spans
 from sdpca.neighbors.stored.tree import StoredTree, reserve
 from sdpca.neighbors.stored.tree_file import TreeFile
 

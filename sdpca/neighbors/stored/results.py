@@ -13,8 +13,8 @@ from sdpca.io.storage.array_file import ArrayFile, check_space
 from sdpca.io.storage.atomic import write_files
 from sdpca.io.storage.paged import BODY_START, Format, PagedFile, write_paged
 from sdpca.io.writing import largest_table, neighbor_record, write_neighbors
-from sdpca.neighbors.stored.resources import Resources, spans
 from sdpca.neighbors.stored.scattering import PART_BYTES, in_input_order, reordering_bytes
+from sdpca.neighbors.stored.sources import Resources, spans
 from sdpca.neighbors.stored.tree_file import TreeFile
 
 RESULTS_FORMAT = Format("neighbors", 1)

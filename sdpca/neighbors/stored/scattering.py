@@ -7,7 +7,7 @@ import numpy as np
 
 from sdpca.io.storage.array_file import Section, scratch_beside
 from sdpca.neighbors.stored.layout import INDEX
-from sdpca.neighbors.stored.resources import Resources, spans
+from sdpca.neighbors.stored.sources import Resources, spans
 
 # Larger parts would be no faster.
 PART_BYTES = 2**25

@@ -10,8 +10,7 @@ from sdpca.neighbors.metrics import ANGULAR_METRICS
 from sdpca.neighbors.search import cosine_distances
 from sdpca.neighbors.stored.batch import NO_ROW, Batch
 from sdpca.neighbors.stored.layout import Layout
-from sdpca.neighbors.stored.resources import Resources, spans
-from sdpca.neighbors.stored.sources import Source
+from sdpca.neighbors.stored.sources import Resources, Source, spans
 from sdpca.neighbors.stored.tree_file import TreeFile
 from sdpca.neighbors.validation import as_n_neighbors
 

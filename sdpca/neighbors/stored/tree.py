@@ -19,7 +19,6 @@ from sdpca.neighbors.stored.building import (
     plan_layout,
 )
 from sdpca.neighbors.stored.layout import Layout
-from sdpca.neighbors.stored.resources import Callback, Resources, spans
 from sdpca.neighbors.stored.results import (
     export_results,
     open_results,
@@ -27,7 +26,7 @@ from sdpca.neighbors.stored.results import (
     write_results,
 )
 from sdpca.neighbors.stored.searching import check_search, search, searching_memory
-from sdpca.neighbors.stored.sources import PathLike, Source
+from sdpca.neighbors.stored.sources import Callback, PathLike, Resources, Source, spans
 from sdpca.neighbors.stored.tree_file import TreeFile
 
 

@@ -7,8 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from sdpca.io import write_files
-from sdpca.io.cells import listed, quoted, tidy
-from sdpca.io.names import matching
+from sdpca.io.cells import listed, matching, quoted, tidy
 from sdpca.speech.corpus.contents import Findings, Segment, check_writable
 from sdpca.speech.corpus.files import check_text_file
 from sdpca.speech.corpus.textgrid_syntax import Tier, interval_tiers

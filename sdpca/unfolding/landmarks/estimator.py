@@ -13,7 +13,6 @@ from sdpca.cores import limited_cores
 from sdpca.graph import neighbor_graph
 from sdpca.graph.merging import merge
 from sdpca.graph.outliers import warn_of_outliers
-from sdpca.rollback import unchanged_on_failure
 from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding.axes import check_n_components, first_axes, with_fixed_signs
 from sdpca.unfolding.landmarks.basis import best_in_span, landmark_basis, reconstruction_weights
@@ -21,7 +20,7 @@ from sdpca.unfolding.options import check_callback, check_flag, check_tol
 from sdpca.unfolding.pieces.projection import Members, Projector
 from sdpca.unfolding.pieces.proof import certified
 from sdpca.unfolding.stored import LANDMARK_LAYOUT
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 from sdpca_solvers.certificate.axes import principal_axes
 from sdpca_solvers.certificate.bounds import scale_to_feasible
 from sdpca_solvers.linalg.threads import dense_threading

@@ -6,9 +6,8 @@ from warnings import warn
 
 import numpy as np
 
-from sdpca.graph.bridging import bridge_components
 from sdpca.graph.building import find_arbitrary
-from sdpca.graph.point_space import PointSpace
+from sdpca.graph.point_space import PointSpace, bridge_components
 from sdpca.neighbors.metrics import ANGULAR_METRICS
 from sdpca.neighbors.searcher import Queries
 from sdpca_solvers.compiling import njit

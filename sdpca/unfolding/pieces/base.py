@@ -15,18 +15,16 @@ from sdpca.graph.outliers import warn_of_far_rows
 from sdpca.neighbors.metrics import METRICS
 from sdpca.neighbors.validation import as_n_neighbors
 from sdpca.parallel import map_tasks
-from sdpca.rollback import unchanged_on_failure
 from sdpca.stored.layout import StoredEstimator
 from sdpca.unfolding.axes import axes_holding, check_n_components, with_fixed_signs
 from sdpca.unfolding.options import check_callback, check_tol
 from sdpca.unfolding.pieces.alignment import Anchors
 from sdpca.unfolding.pieces.charts import MAX_AXES, Chart, Piece, chart_piece, cut_piece
-from sdpca.unfolding.pieces.cloud import Cloud
-from sdpca.unfolding.pieces.coarse import coarse_graph
+from sdpca.unfolding.pieces.cloud import Cloud, coarse_graph
 from sdpca.unfolding.pieces.domains import Domain
 from sdpca.unfolding.pieces.gluing import Atlas
 from sdpca.unfolding.pieces.projection import Projector
-from sdpca.validation import validate_data
+from sdpca.validation import unchanged_on_failure, validate_data
 from sdpca_solvers.linalg.threads import one_blas_thread
 from sdpca_solvers.options import check_choice, check_count
 

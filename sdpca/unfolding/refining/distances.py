@@ -6,7 +6,7 @@ from scipy.linalg import orthogonal_procrustes
 
 from sdpca.graph import Graph
 from sdpca.graph.edges import label_components
-from sdpca.graph.negligible import rounding_length
+from sdpca.graph.feasibility import rounding_length
 from sdpca.neighbors.validation import as_count
 from sdpca.unfolding.refining.stress import Stress, banded_numbers
 from sdpca_solvers.linalg.threads import one_blas_thread

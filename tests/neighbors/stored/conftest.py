@@ -1,6 +1,6 @@
 import pytest
 
-from sdpca.neighbors.stored import layout, resources
+from sdpca.neighbors.stored import layout, sources
 
 
 @pytest.fixture(autouse=True)
@@ -13,5 +13,5 @@ def small_blocks(monkeypatch, tmp_path):
 @pytest.fixture
 def limit_for(monkeypatch):
     """The memory limit that leaves room for so many bytes of arrays, whatever this process holds."""
-    monkeypatch.setattr(resources, "resident_bytes", lambda: 0)
+    monkeypatch.setattr(sources, "resident_bytes", lambda: 0)
     return lambda room: resources._RESERVE + resources._SLACK * room

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 from sdpca import nearest_neighbors
-from sdpca.neighbors.stored import StoredTree, batch, building, layout, planes, scattering
+from sdpca.neighbors.stored import StoredTree, batch, building, layout, scattering
 
 RANDOM = np.random.default_rng(0)
 UNIFORM = RANDOM.random((1500, 3))
