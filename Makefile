@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test test-models docs gallery lint bench constraints
 
@@ -11,9 +11,11 @@ demo: $(VENV)/.installed
 # Python compiles only what is imported, and must keep it: many tests start it afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
+# ALL=1 adds the tests that are marked slow.
 # Idle BLAS and OpenMP threads would otherwise spin on the cores that the other workers need.
 test: $(VENV)/.installed-dev
-	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile \
+		$(if $(ALL),,-m "not slow")
 
 test-models: $(VENV)/.installed-dev $(VENV)/.installed-models
 	$(BIN)/python -c "import torch, transformers"
@@ -59,18 +61,21 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/stress.py
 
 # Resolves for every platform and supported Python at once. PyTorch is left to the user, whose hardware picks it.
-constraints: $(BIN)/python
-	$(BIN)/python -m pip install --quiet uv
+constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --extra cluster --extra docs \
 		--universal --python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[$*]'
+# pip's settings may name the build of PyTorch that suits the machine.
+$(VENV)/.installed-models: INSTALL = $(BIN)/python -m pip install --quiet
+
+$(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --constraint constraints.txt --editable '.[$*]'
 	touch $@

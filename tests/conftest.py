@@ -1,8 +1,12 @@
+import gc
 import signal
 
 import numpy as np
 import pytest
 import scipy.linalg
+
+# Numba and the collected tests hold millions of objects, which every full collection walks.
+gc.set_threshold(100_000, 20, 100)
 
 
 def check_solution(graph, solution, max_shrink=1.0):

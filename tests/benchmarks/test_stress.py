@@ -6,6 +6,8 @@ import pytest
 
 import sdpca
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
 
 

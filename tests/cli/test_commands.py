@@ -273,6 +273,7 @@ def test_demo_unfolds_the_roll_and_the_digits(run):
         ("embed line.npy -o out.csv", {"cvxpy", "plotly", "networkx"}),
     ],
 )
+@pytest.mark.slow
 def test_commands_import_only_what_they_need(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "sdpca", *arguments.split()]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr

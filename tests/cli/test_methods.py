@@ -121,6 +121,7 @@ def test_what_does_not_apply_is_refused_in_one_line(run, command, cause):
     assert not Path("out.csv").exists()
 
 
+@pytest.mark.slow
 def test_compare_measures_one_method_and_records_that_another_is_too_big(run):
     np.save("big.npy", np.c_[np.random.default_rng(0).random((12_000, 2)), np.zeros(12_000)])
     code, out, _ = run("compare big.npy --methods isomap,pca -k 5 --memory-limit 2 --json --report c.html")

@@ -12,6 +12,8 @@ import pytest
 from sdpca.compare import isolation
 from sdpca.compare.isolation import Limits, run_isolated
 
+pytestmark = pytest.mark.slow
+
 AMPLE = Limits(60.0)
 
 

@@ -25,6 +25,7 @@ CHAIN = Graph(3, [(0, 1), (1, 2)], [1, 1])
 STRAIGHT, BENT = [[0.0, 0], [1, 0], [2, 0]], [[1.0, 0], [0, 0], [0, 1]]
 
 
+@pytest.mark.slow
 def test_a_solver_that_lies_crashes_or_hangs_is_judged_truly_and_keeps_its_row():
     def liar(graph):
         claims = {"status": "solved", "lower_bound": 20.0, "upper_bound": 20.0, "gap": 0.0}
@@ -106,6 +107,7 @@ def test_a_stored_trial_serves_only_the_same_problem_code_and_memory(tmp_path, m
     assert [is_run(), is_run()] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, monkeypatch):
     """It has no guard for __main__, as a notebook has none."""
     script = """
@@ -178,6 +180,7 @@ def test_ctrl_c_keeps_the_finished_trials_and_other_settings_are_kept_apart(tmp_
         ("lorads", "roll"),
     ],
 )
+@pytest.mark.slow
 def test_a_program_proves_the_same_optimum(name, family):
     if remedy := available_solvers()[name]:
         assert not os.environ.get("SDPCA_REQUIRE_PROGRAMS") or name in ("sdplr", "lorads"), remedy
@@ -191,6 +194,7 @@ def test_a_program_proves_the_same_optimum(name, family):
 
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="The stand-ins are shell scripts")
+@pytest.mark.slow
 def test_a_program_that_fails_is_judged_truly_and_keeps_its_row(tmp_path):
     scripts = {
         "liar": "echo Success: SDP solved; printf '1 1\\n2 1 1 1 1\\n2 1 2 2 1\\n2 2 1 1 0\\n' > $2",
@@ -212,6 +216,7 @@ def test_a_program_that_fails_is_judged_truly_and_keeps_its_row(tmp_path):
     assert "writes no answer" in silent.message and "ended before writing one" in silent.message
 
 
+@pytest.mark.slow
 def test_an_entry_point_is_found_and_cvxpy_s_solvers_have_names(tmp_path, monkeypatch):
     (tmp_path / "rival_module.py").write_text(f"def solve(graph):\n    return {STRAIGHT}, [1, 1]\n")
     (info := Path(tmp_path, "rival-1.0.dist-info")).mkdir()
@@ -223,6 +228,7 @@ def test_an_entry_point_is_found_and_cvxpy_s_solvers_have_names(tmp_path, monkey
     assert [trial.status for trial in compare_solvers(CHAIN, ["rival", "Clarabel"]).trials] == ["solved"] * 2
 
 
+@pytest.mark.slow
 def test_looking_for_cvxpy_s_solvers_leaves_the_threads_as_they_are():
     """SCS brings a BLAS without threads."""
     script = "import sdpca, sdpca.cores as c; n = c.count_cores(None); sdpca.available_solvers(); "

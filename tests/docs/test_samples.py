@@ -16,6 +16,8 @@ from sdpca.cli import main
 from sdpca.datasets import swiss_roll
 from sdpca.unfolding import registry
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *ROOT.glob("examples/*.md"), *sorted(ROOT.glob("docs/*.md"))]
 PAGES.remove(ROOT / "docs/tutorial.md")  # It is written from a notebook, which has its own test.

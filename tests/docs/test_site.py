@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("mkdocs", reason="The site needs the extra 'docs'")
 
 ROOT = Path(__file__).parents[2]

@@ -16,6 +16,8 @@ from sklearn.metrics import silhouette_score
 
 import sdpca
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

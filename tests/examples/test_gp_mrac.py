@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def load(monkeypatch):

@@ -8,6 +8,8 @@ from nbclient import NotebookClient
 
 from sdpca.cli import main
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -8,6 +8,7 @@ import sys
 from collections import namedtuple
 from pathlib import Path
 
+import pytest
 from numba import njit
 
 import sdpca
@@ -72,6 +73,7 @@ def test_a_second_process_compiles_nothing_and_imports_no_heavy_package():
     assert report["result"] == expected
 
 
+@pytest.mark.slow
 def test_changing_any_file_of_the_folder_discards_the_cache(tmp_path):
     source = Path(sdpca.__file__).parent
     shutil.copytree(source, tmp_path / "sdpca", ignore=shutil.ignore_patterns("__pycache__"))

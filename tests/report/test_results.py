@@ -184,6 +184,7 @@ def test_comparisons_are_reported_alone_or_together(tmp_path):
     assert "Performance profile" in words(sdpca.write_report([race], tmp_path / "r.html"))
 
 
+@pytest.mark.slow
 def test_methods_are_drawn_side_by_side(tmp_path):
     comparison = sdpca.compare_methods(X, ["pca", "kpca"])
     figure = sdpca.plot(comparison)

@@ -64,6 +64,7 @@ def test_skipping_blocking_edges_changes_no_optimum(roll):
 
 
 @pytest.mark.parametrize("by_interrupt", [False, True])
+@pytest.mark.slow
 def test_a_solve_cut_short_is_not_shrunk_by_its_worst_edge(roll, by_interrupt, verified_gap):
     def stop(progress):
         if by_interrupt and progress.iteration == 4:
