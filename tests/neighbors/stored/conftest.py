@@ -14,4 +14,4 @@ def small_blocks(monkeypatch, tmp_path):
 def limit_for(monkeypatch):
     """The memory limit that leaves room for so many bytes of arrays, whatever this process holds."""
     monkeypatch.setattr(sources, "resident_bytes", lambda: 0)
-    return lambda room: resources._RESERVE + resources._SLACK * room
+    return lambda room: sources._RESERVE + sources._SLACK * room

@@ -134,7 +134,7 @@ def test_nothing_is_compiled_after_memory_has_been_measured():
     ) as tree:
         tree.nearest_neighbors(2)
         tree.nearest_neighbors(200, queries=X[:70])
-    assert len(set(counts)) == len(planes._locate.signatures) == len(batch._keep_needy.signatures) == 1
+    assert len(set(counts)) == len(building._locate.signatures) == len(batch._keep_needy.signatures) == 1
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<i2"])
