@@ -134,11 +134,17 @@ class Ruler(NamedTuple):
         return max(n_pairs // self.n_points, least)
 
 
+def measured_input(X: Any, metric: str, metric_params: Any) -> tuple[Any, str, Any]:
+    """Of an AnnData, the points and the metric that a fit would choose."""
+    if not is_anndata(X):
+        return X, metric, metric_params
+    cells = read_cells(X, None, metric, metric_params, None)
+    return cells.X, cells.options["metric"], cells.options["metric_params"]
+
+
 def make_ruler(X: Any, metric: str = "euclidean", metric_params: Mapping[str, Any] | None = None) -> Ruler:
     check_choice("metric", metric, (*METRICS, "precomputed"))
-    if is_anndata(X):
-        cells = read_cells(X, None, metric, metric_params, None)
-        X, metric, metric_params = cells.X, cells.options["metric"], cells.options["metric_params"]
+    X, metric, metric_params = measured_input(X, metric, metric_params)
     if isinstance(X, Graph):
         return _path_ruler(X)
     if metric == "precomputed":

@@ -87,8 +87,9 @@ def fit_stream(
     model : MVU or HebbianPCA
         It is fitted in place, and one that is fitted already goes on from where it stands. A new Gaussian
         `HebbianPCA` draws its ``n_centers`` from all the rows, rather than from the first batch.
-    X : array-like of shape (n_rows, n_features), or a list of them
-        The columns of data frames are matched by name. `MVU` also takes sparse matrices.
+    X : array-like of shape (n_rows, n_features), or a list or an iterator of them
+        An iterator is read to its end first. The columns of data frames are matched by name. `MVU` also
+        takes sparse matrices.
     batch_size : int, optional
         The rows of each update. By default each array of a list is a batch, and a single array is cut in ten.
     callback : callable, optional
@@ -108,13 +109,16 @@ def fit_stream(
     if not isinstance(model, MVU | HebbianPCA):
         raise TypeError(f"fit_stream takes an MVU or a HebbianPCA to update, not {type(model)}.")
     check_callback(callback)
-    points, sizes = _stacked(X)
+    parts = _parts(list(X) if isinstance(X, Iterator) else X, getattr(model, "feature_names_in_", None))
+    points, sizes = _stacked(parts)
     if isinstance(model, MVU):
         if model.metric == "precomputed":
             raise ValueError("A stream needs coordinates. For precomputed distances, use fit.")
         check_rows(points, model.metric, "X")
-    # A single frame is fed as it is, so that the model learns the names of its columns.
-    source = X.iloc if hasattr(X, "iloc") else points
+    # Frames are fed as a frame, so that the model knows the names of their columns.
+    first = next(iter(parts.values()))
+    is_frame = hasattr(first, "iloc") and not sparse.issparse(points)
+    source = type(first)(points, columns=first.columns).iloc if is_frame else points
     batches, n_before = _batches(sizes, batch_size), getattr(model, "n_samples_seen_", 0)
     with _centers_from_all(model, points):
         updates = _feed(model, source, batches, callback or (lambda *_: None))
@@ -139,17 +143,28 @@ def was_interrupted(model: Any) -> bool:
     return status == "cancelled" or (model.refinement_ != model.refine and status != "time_limit")
 
 
-def _stacked(X: Any) -> tuple[Any, list[int]]:
-    """All the rows, and how many each part gave."""
+def _parts(X: Any, known_columns: Any) -> dict[str, Any]:
+    """Each by its name in messages. Data frames get the columns of the model, or else of the first."""
     is_list = isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 2
-    named = {f"X[{number}]": part for number, part in enumerate(X)} if is_list else {"X": X}
-    columns = list(getattr(X[0] if is_list else X, "columns", ()))
+    parts = {f"X[{number}]": part for number, part in enumerate(X)} if is_list else {"X": X}
+    owner, columns = "the model", known_columns
+    for name, part in parts.items():
+        if hasattr(part, "columns"):
+            if columns is None:
+                owner, columns = name, part.columns
+            if (own := list(part.columns)) != (wanted := list(columns)):
+                if set(own) != set(wanted):
+                    raise ValueError(
+                        f"{name} has the columns {own}, but {owner} has {wanted}. Give all the same."
+                    )
+                parts[name] = part[wanted]
+    return parts
+
+
+def _stacked(named: dict[str, Any]) -> tuple[Any, list[int]]:
+    """All the rows, and how many each part gave."""
     parts: list[Any] = []
     for name, part in named.items():
-        if columns and (own := list(getattr(part, "columns", columns))) != columns:
-            if set(own) != set(columns):
-                raise ValueError(f"{name} has the columns {own}, but X[0] has {columns}. Give all the same.")
-            part = part[columns]
         parts.append(as_sparse(part, name) if sparse.issparse(part) else as_matrix(part, name))
         if parts[-1].shape[0] == 0:
             raise ValueError(f"{name} has no rows.")
@@ -158,7 +173,7 @@ def _stacked(X: Any) -> tuple[Any, list[int]]:
     sizes = [part.shape[0] for part in parts]
     if any(map(sparse.issparse, parts)):
         return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr"), sizes
-    return np.concatenate(parts) if is_list else parts[0], sizes
+    return np.concatenate(parts) if parts[1:] else parts[0], sizes
 
 
 def _batches(sizes: Sequence[int], batch_size: int | None) -> list[slice]:

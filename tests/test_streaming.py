@@ -45,6 +45,15 @@ def test_sparse_parts_reach_the_variance_of_the_line():
     assert np.sum(result.embedding**2) == pytest.approx(30 * (30**2 - 1) / 12, rel=1e-3)
 
 
+def test_later_frames_take_the_models_order_and_may_come_from_a_generator():
+    frame = pd.DataFrame(ROLL, columns=list("xyz"))
+    plain, shuffled = (sdpca.HebbianPCA().partial_fit(frame[:60]) for _ in range(2))
+    expected = sdpca.fit_stream(plain, [frame[60:90], frame[90:]])
+    found = sdpca.fit_stream(shuffled, (frame[start : start + 30][list("zxy")] for start in (60, 90)))
+
+    np.testing.assert_allclose(found.embedding, expected.embedding)
+
+
 def test_frames_are_matched_by_name():
     frame, model = pd.DataFrame(ROLL, columns=list("xyz")), sdpca.HebbianPCA()
     whole = sdpca.fit_stream(model, frame)

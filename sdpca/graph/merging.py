@@ -10,6 +10,7 @@ from sdpca.graph.components import describe_sizes
 from sdpca.graph.edges import adjacency, label_components, length_matrix
 from sdpca.graph.feasibility import NARROWEST_BAND, has_short_edges, least_lengths, negligible_length
 from sdpca.graph.outliers import REMEDY, describe_edge
+from sdpca.spelling import either
 from sdpca_solvers.available import available_bytes
 from sdpca_solvers.certificate.spectrum import Spectrum
 from sdpca_solvers.linalg.threads import sparse_threading
@@ -185,12 +186,12 @@ def _require_connected(graph: Graph, counts: np.ndarray) -> None:
         if not counts.all():
             path = "no path of edges with a weight above 0"
             first = "Give weight to edges between them. Or remove the edges of weight 0, and then"
+        separately = either("--disconnected separate", "MVU(disconnected='separate')")
+        largest = either("--largest-component", "largest_component(graph)")
         raise ValueError(
             f"The graph has {describe_sizes(labels)} ({path} joins nodes {names[0]!r} and "
             f"{names[int(np.argmax(labels != labels[0]))]!r}), so its variance is unbounded. {first} "
-            "unfold each component separately with MVU(disconnected='separate') or "
-            "--disconnected separate, or keep the largest with "
-            "largest_component(graph) or --largest-component."
+            f"unfold each component separately with {separately}, or keep the largest with {largest}."
         )
 
 

@@ -87,6 +87,7 @@ class Column:
 
     name: str
     values: list[str]
+    is_classes: bool = False  # even if the values look like numbers
 
 
 @dataclass(frozen=True, eq=False)

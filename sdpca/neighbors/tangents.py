@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sdpca.neighbors.validation import as_matrix, check_choice
+from sdpca.spelling import either
 
 # From an image's slopes across and down, and the pixels' places relative to its centre.
 _TRANSFORMATIONS: dict[str, Callable[..., np.ndarray]] = {
@@ -105,7 +106,7 @@ def _image_shape(shape: Any, n_features: int) -> tuple[int, int]:
         if side * side != n_features:
             raise ValueError(
                 f"The tangent metric reads rows as images, but {n_features} columns make no square. Give "
-                "metric_params={'shape': (height, width)}, or --image-shape on the command line."
+                + either("--image-shape.", "metric_params={'shape': (height, width)}.")
             )
         return side, side
     sides = list(shape) if np.iterable(shape) else []

@@ -5,7 +5,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sdpca.graph import Graph
-from sdpca.quality import MEASURES, EmbeddingQuality, make_ruler, measure_embeddings, principal_components
+from sdpca.neighbors.validation import as_features
+from sdpca.quality import (
+    MEASURES,
+    EmbeddingQuality,
+    make_ruler,
+    measure_embeddings,
+    measured_input,
+    principal_components,
+)
 
 TITLES = {
     "trustworthiness": "Trustworthiness",
@@ -22,10 +30,13 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, embedding: np.ndarray, metric: str = "euclidean", metric_params: Any = None) -> Self:
+        X, metric, metric_params = measured_input(X, metric, metric_params)
         ruler = make_ruler(X, metric, metric_params)
         if isinstance(X, Graph) or metric == "precomputed":
             return cls(measure_embeddings(ruler, [embedding])[0], None)
-        return cls(*measure_embeddings(ruler, [embedding, principal_components(X, embedding.shape[1])]))
+        return cls(
+            *measure_embeddings(ruler, [embedding, principal_components(as_features(X), embedding.shape[1])])
+        )
 
     @classmethod
     def of_model(cls, model: Any, X: Any = None) -> Self:

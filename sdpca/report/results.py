@@ -10,11 +10,12 @@ from textwrap import wrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sdpca.compare import Comparison
-from sdpca.compare.method_trials import MethodComparison
+from sdpca.compare.method_trials import MethodComparison, MethodTrial
 from sdpca.dimension import IntrinsicDimension
 from sdpca.graph import Graph
 from sdpca.io import Column, check_outputs, write_files
@@ -129,17 +130,22 @@ class _Asked:
                     f"obs has no column {color!r}. It has {', '.join(map(repr, self.data.obs))}."
                 )
             color = self.data.obs[color]
+        name, is_categorical = getattr(color, "name", None), str(getattr(color, "dtype", "")) == "category"
+        # A Series whose index holds the names of the nodes is no list.
+        if node_names and hasattr(color, "to_dict") and set(node_names) <= set(getattr(color, "index", ())):
+            color = color.to_dict()
         if isinstance(color, Mapping):
-            if not any(name in color for name in node_names or range(n_points)):
+            if not any(node in color for node in node_names or range(n_points)):
                 raise ValueError("No key of color names a node.")
-            color = [color.get(name) for name in node_names or range(n_points)]
-        values = np.asanyarray(color, dtype=None if hasattr(color, "dtype") else object)
+            color = [color.get(node) for node in node_names or range(n_points)]
+        values: Any = np.ma.asarray(color.toarray() if issparse(color) else color, dtype=object)
         if values.shape not in ((n_points,), (n_points, 1)):
             raise ValueError(
                 f"color needs one value for each of the {n_points:,} points, not the shape {values.shape}."
             )
-        name = getattr(color, "name", None)
-        return Column("" if name is None else str(name), list(map(_as_text, values.ravel())))
+        each = np.array(values.tolist(), dtype=object).ravel()
+        is_classes = is_categorical or any(isinstance(value, str) for value in each)
+        return Column("" if name is None else str(name), list(map(_as_text, each)), is_classes)
 
     def refuse_points(self, result: Any) -> None:
         for name in ("color", "data"):
@@ -156,9 +162,9 @@ class _Asked:
 def _as_text(value: Any) -> str:
     if isinstance(value, str | bytes):
         return value if isinstance(value, str) else value.decode(errors="replace")
-    if value is np.ma.masked or str(value) in ("None", "nan", "<NA>", "NaT"):
+    if str(value) in ("None", "nan", "<NA>", "NaT"):
         return ""
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0")
 
 
 def _in_plotly(drawn: Figure) -> "go.Figure":
@@ -182,7 +188,7 @@ def _page_of(result: Any, asked: _Asked) -> _Page:
         if "X_mvu" not in result.obsm:
             raise ValueError("The AnnData has no obsm['X_mvu']. Fit it first, with MVU().fit(adata).")
         return _picture_page(result.obsm["X_mvu"], replace(asked, data=result))
-    if hasattr(result, "fit"):
+    if callable(getattr(result, "fit", None)):
         check_is_fitted(result)
         if not hasattr(result, "embedding_"):
             raise ValueError(f"{type(result).__name__} keeps no embedding. Give the result of its transform.")
@@ -303,6 +309,13 @@ def _(result: MethodComparison, asked: _Asked) -> _Page:
     pictures = method_figures(result, label)
     figures = [*([side_by_side(pictures)] if pictures[1:] else []), *pictures, *spectrum_figures(result)]
     return _Page(figures, lambda: render_methods(replace(result, title=asked.title), label))
+
+
+@_page_of.register
+def _(result: MethodTrial, asked: _Asked) -> _Page:
+    if result.embedding is None:
+        raise ValueError(f"{result.method} gave no embedding. {result.message}")
+    return _picture_page(result.embedding, asked, f"The embedding by {result.method}")
 
 
 @_page_of.register

@@ -114,7 +114,7 @@ def side_by_side(pictures: Sequence[Figure]) -> Figure:
 def _is_measure(label: Column) -> bool:
     """Whether the label is a quantity. A few whole numbers are taken for classes."""
     distinct = [value for value in set(label.values) if not is_missing(value)]
-    if not distinct or not all(map(_is_drawable_number, distinct)):
+    if label.is_classes or not distinct or not all(map(_is_drawable_number, distinct)):
         return False
     return len(distinct) > _MAX_GROUPS or not all(float(value).is_integer() for value in distinct)
 

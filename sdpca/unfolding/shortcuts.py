@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from sdpca.graph import Graph
 from sdpca.graph.edges import adjacency, key_pairs, pair_keys
 from sdpca.graph.outliers import describe_edge
+from sdpca.spelling import option
 from sdpca.unfolding.links import LinkSearch
 from sdpca_solvers import Solution
 
@@ -78,7 +79,7 @@ def warn_of_fold(graph: Graph, solution: Solution) -> None:
         edge = describe_edge(graph, int(np.argmax(pair_of == pair)))
         warn(
             f"The data seems to be folded. {edge}, and joins parts that are otherwise far apart. Set "
-            "robust=True (--robust on the command line) to unfold it without such false links.",
+            f"{option('robust', True)} to unfold it without such false links.",
             FoldWarning,
             stacklevel=4,
         )

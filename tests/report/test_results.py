@@ -74,14 +74,40 @@ def test_numbers_lie_on_a_scale_and_missing_ones_stand_apart(model):
     assert present.marker.colorbar.title.text == "height"
 
 
-def test_nodes_are_coloured_by_their_names():
+@pytest.mark.parametrize("convert", [dict, lambda values: pd.Series(values).sort_index()])
+def test_nodes_are_coloured_by_their_names(convert):
     club = nx.relabel_nodes(nx.karate_club_graph(), lambda node: f"member {33 - node}")
     nx.set_edge_attributes(club, 1, "weight")
     fitted = sdpca.MVU().fit(sdpca.Graph.from_networkx(club))
-    figure = sdpca.plot(fitted, color=nx.get_node_attributes(club, "club"))
+    figure = sdpca.plot(fitted, color=convert(nx.get_node_attributes(club, "club")))
 
     for trace in (trace for trace in figure.data if trace.mode == "markers"):
         assert {club.nodes[text.split("<br>")[0]]["club"] for text in trace.text} == {trace.name}
+
+
+def test_numbered_clusters_stay_classes_however_many(model):
+    clusters = np.arange(len(X)) % 35
+    for color in (clusters.astype(str), pd.Categorical(clusters)):
+        assert {"0", "29", "(5 rarer values)"} <= drawn(sdpca.plot(model, color)).keys()
+    assert len(sdpca.plot(model, clusters).data) == 1
+
+
+def test_a_scale_takes_a_sparse_column_a_mask_and_every_digit(model):
+    column = sparse.csr_matrix(1.7e9 + X[:, :1] / 100)
+    for color in (column, column.todense(), np.ma.asarray(column.toarray())):
+        assert sdpca.plot(model, color).data[0].marker.color == tuple(column.data)
+    assert len(sdpca.plot(model, np.ma.masked_where(np.arange(len(X)) < 3, X[:, 0])).data[0].x) == 3
+
+
+def test_data_in_any_form_gives_the_same_scores(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    pixels = np.round(100 + 50 * X).astype(np.uint8)
+    cells = anndata.AnnData(obsm={"X_pca": pixels * 1.0, "X_mvu": X[:, :2]})
+    forms = [pixels * 1.0, pixels, pixels.tolist(), pd.DataFrame(pixels), sparse.lil_array(pixels), cells]
+    pages = {words(sdpca.write_report(X[:, :2], tmp_path / "r.html", data=data)) for data in forms}
+
+    assert pages == {words(sdpca.write_report(cells, tmp_path / "r.html"))}
+    assert "PCA 2 0." in pages.pop()
 
 
 def test_an_anndata_is_coloured_by_a_column():
@@ -192,6 +218,7 @@ def test_methods_are_drawn_side_by_side(tmp_path):
     assert [trace.xaxis for trace in figure.data] == ["x", "x2"]
     for trace, trial in zip(figure.data, comparison.trials, strict=True):
         assert np.allclose(trace.y, trial.embedding[:, 1], rtol=1e-5, atol=1e-9)
+    assert sdpca.plot(trial).data[0].y == trace.y
     assert f"{trial.quality.continuity:.4g}" in comparison._repr_html_()
     assert "Kernel PCA" in words(sdpca.write_report(comparison, tmp_path / "r.html", X[:, 0]))
 

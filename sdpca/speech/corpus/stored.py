@@ -18,6 +18,7 @@ from sdpca.speech.corpus.contents import Findings, StoredMatrix, Utterance
 from sdpca.speech.corpus.files import HTK_SUFFIXES, bare, check_regular
 from sdpca.speech.corpus.kaldi import locate, matrix_shape, read_list, read_matrix, scan_archive
 from sdpca.speech.corpus.label_lines import HTK_UNITS_PER_SECOND
+from sdpca.spelling import option
 
 _HEADER = struct.Struct(">iihH")
 _BASE_KIND, _COMPRESSED, _CHECKSUM = 0o77, 0o2000, 0o10000
@@ -201,7 +202,7 @@ def _check_orientation(utterances: list[Utterance], transpose: bool, findings: F
     if transpose:
         fault, remedy = "a row for each frame", "Leave out the transpose."
     else:
-        fault, remedy = "a column for each frame", "Give transpose=True, or --transpose."
+        fault, remedy = "a column for each frame", f"Give {option('transpose', True)}."
     if n_as_tall > max(n_as_wide, len(shapes) / 2) and lead > -_CLEAR_LEAD:
         raise ValueError(
             f"{findings.folder}: The matrices seem to have {fault}: as they are read, {n_as_tall:,} of "

@@ -19,6 +19,7 @@ from sdpca.speech.study.multiscale import REDUCERS
 from sdpca.speech.study.parts import Division, divide, has_phones
 from sdpca.speech.study.plan import Plan
 from sdpca.speech.study.results import NEAR_COPIES, SpeechStudy, Unsupported
+from sdpca.spelling import either, option
 from sdpca_solvers.options import check_count
 
 # Fewer than for a comparison that is asked for, since a corpus has many classes and speakers.
@@ -91,7 +92,7 @@ def study_speech(
     rules = choose_classifiers(classifiers)
     by, groups = ([names] if isinstance(names, str) else list(dict.fromkeys(names)) for names in (by, groups))
     if groups and len(by) != 1:
-        raise ValueError("Groups can be chosen for one division only. Give `by`, or --by, exactly once.")
+        raise ValueError(f"Groups can be chosen for one division only. Give {option('by')} exactly once.")
     if against is not None:
         _check_comparable(corpus, against, features)
     announce = callback or (lambda step: None)
@@ -197,11 +198,12 @@ def _check_comparable(corpus: Corpus, against: Corpus, features: str | Sequence[
     if features is not None:
         lacking &= {features} if isinstance(features, str) else set(features)
     if lacking:
-        raise ValueError(
-            f"The second corpus has no feature set {min(lacking)!r}: --feature-set describes the first only. "
-            "Give the two folders of features as the corpora, as in FEATURES --against OTHER_FEATURES, "
-            "or in Python read both corpora with feature_sets of the same names."
+        remedy = either(
+            "--feature-set describes the first only. Give the two folders of features as the corpora, as in "
+            "FEATURES --against OTHER_FEATURES.",
+            "read both corpora with feature_sets of the same names.",
         )
+        raise ValueError(f"The second corpus has no feature set {min(lacking)!r}: {remedy}")
 
 
 def _designs(
@@ -267,7 +269,7 @@ def noting_copies(corpus: Corpus, copies: dict[str, str], keep: bool) -> Corpus:
         )
         return replace(corpus, notes=(*corpus.notes, note))
     note = (
-        f"{found}. They were skipped; keep_copies or --keep-copies keeps them. "
+        f"{found}. They were skipped; {option('keep_copies', True)} keeps them. "
         "Very short or noisy copies may remain, and would flatter the results."
     )
     skipped = (Skipped(copy, f"It is a near-copy of {original}.") for copy, original in copies.items())

@@ -20,7 +20,8 @@ from sdpca.unfolding.axes import axes_holding, check_n_components, with_fixed_si
 from sdpca.unfolding.options import check_callback, check_tol
 from sdpca.unfolding.pieces.alignment import Anchors
 from sdpca.unfolding.pieces.charts import MAX_AXES, Chart, Piece, chart_piece, cut_piece
-from sdpca.unfolding.pieces.cloud import Cloud, coarse_graph
+from sdpca.unfolding.pieces.cloud import Cloud
+from sdpca.unfolding.pieces.coarse import coarse_graph
 from sdpca.unfolding.pieces.domains import Domain
 from sdpca.unfolding.pieces.gluing import Atlas
 from sdpca.unfolding.pieces.projection import Projector

@@ -11,7 +11,8 @@ from sdpca import neighbor_graph
 from sdpca.datasets import swiss_roll
 from sdpca.unfolding.pieces import repair
 from sdpca.unfolding.pieces.alignment import aligned
-from sdpca.unfolding.pieces.cloud import Cloud, coarse_graph
+from sdpca.unfolding.pieces.cloud import Cloud
+from sdpca.unfolding.pieces.coarse import coarse_graph
 from sdpca.unfolding.pieces.domains import domains_of, kd_leaves, random_leaves
 from sdpca.unfolding.pieces.gluing import Atlas, glued
 
