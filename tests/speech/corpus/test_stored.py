@@ -95,7 +95,7 @@ def test_matrices_of_one_height_and_many_widths_need_the_transpose(folder):
     for name, matrix in matrices.items():
         np.save(folder.path / name, matrix.T)
     folder.file("50.lab", "#\n0.5 125 s")
-    with pytest.raises(ValueError, match=r"a column for each frame.*--transpose"):
+    with pytest.raises(ValueError, match=r"a column for each frame.*transpose=True"):
         read_corpus(folder.path)
     corpus = read_corpus(folder.path, transpose=True)
     frames = extract_frames(corpus)
