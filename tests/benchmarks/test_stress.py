@@ -6,9 +6,7 @@ import pytest
 
 import sdpca
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:The neighbour graph has")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The neighbour graph has")]
 
 
 def test_a_slice_of_the_stress_run_is_solved(load):

@@ -1,5 +1,9 @@
+import pytest
+
 from sdpca import Trial, read_comparisons
 from sdpca.compare import race
+
+pytestmark = pytest.mark.slow
 
 
 def test_what_is_out_of_reach_is_skipped_on_larger_graphs_and_a_crash_is_not(

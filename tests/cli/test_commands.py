@@ -207,6 +207,7 @@ def test_export_writes_the_program_of_the_merged_graph(run):
     assert Path("p.dat-s").read_text().splitlines()[1:5] == ["2", "2", "1 -2", "4 1"]
 
 
+@pytest.mark.slow
 def test_compare_judges_each_solver_and_records_refusals(run):
     code, out, err = run(
         "compare line.npy -k 4 --solvers barrier,barrier-cg --constraints equality --json --report c.html"
@@ -221,6 +222,7 @@ def test_compare_judges_each_solver_and_records_refusals(run):
     assert "Gap against time" in Path("c.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_compare_prints_a_table_and_fails_if_no_solver_succeeds(run):
     code, out, _ = run("compare path.edges --solvers lowrank --memory-limit 0.001")
 
@@ -283,6 +285,7 @@ def test_commands_import_only_what_they_need(arguments, unwanted):
     assert not imported & unwanted
 
 
+@pytest.mark.slow
 def test_names_that_the_terminal_cannot_show_do_no_harm():
     Path("path.edges").rename("путь.edges")
     command = [sys.executable, "-m", "sdpca", "embed", "путь.edges", "-o", "out.csv"]

@@ -97,6 +97,7 @@ def test_bad_input_gets_one_line(run, arguments, message):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.slow
 def test_a_browser_draws_the_report_and_the_name_stays_text(run, tmp_path):
     Path("in.npz").rename("<i>&.npz")
     code, out, _ = run("<i>&.npz --group who --spectrum-points 40 --report out.html")

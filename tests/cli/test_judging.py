@@ -54,6 +54,7 @@ def test_plain_arrays_are_judged_and_a_poor_answer_exits_with_3(run):
 
 
 @pytest.mark.skipif(not shutil.which("csdp"), reason="CSDP is not installed")
+@pytest.mark.slow
 def test_csdp_is_judged_on_a_scaled_export_and_raced(run):
     export = run("export chain.edges -o p.dat-s --form sparse --constraints equality --max-shrink 0.1 --json")
     log = subprocess.run(["csdp", "p.dat-s", "a.txt"], capture_output=True, text=True).stdout
@@ -66,6 +67,7 @@ def test_csdp_is_judged_on_a_scaled_export_and_raced(run):
     assert "another export" in run("judge chain.edges --answer a.txt", 2)
 
 
+@pytest.mark.slow
 def test_a_user_s_file_is_raced_and_its_results_set_side_by_side(run):
     Path("Mine.py").write_text("def Solve(graph):\n    return [0, 1, 3], [4 / 3, 5 / 6]\n")
     command = (

@@ -88,6 +88,7 @@ def test_soft_repeats_all_count_and_mirror_images_do_not(run, rows, lengths):
     assert run("export repeats.csv -o out.dat-s --json")["n_edges"] == 2
 
 
+@pytest.mark.slow
 def test_export_and_compare_pose_the_same_soft_problem(run):
     options = "square.csv --constraints soft --weights weight --penalty 5"
     own = run(f"embed {options} -o out.npy --save m.npz --json")

@@ -155,6 +155,7 @@ def test_progress_goes_to_standard_error(run, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.slow
 def test_a_browser_draws_every_figure_and_names_stay_text(facts, tmp_path):
     rng = np.random.default_rng(0)
     for number in range(6):

@@ -30,6 +30,7 @@ def here(monkeypatch):
     monkeypatch.setattr(method_trials, "run_method_apart", run)
 
 
+@pytest.mark.slow
 def test_a_name_and_a_local_estimator_run_apart_and_are_measured():
     class FirstColumns:
         def fit_transform(self, X):

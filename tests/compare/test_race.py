@@ -152,6 +152,7 @@ def test_a_plain_script_races_its_own_class_and_resumes_after_a_kill(tmp_path, m
     assert read_comparisons(tmp_path / "results.json")[0].trials == after.trials
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_finished_trials_and_other_settings_are_kept_apart(tmp_path):
     def interrupt_the_second(name, progress):
         if name == "second":

@@ -29,6 +29,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(cluster, "_SECONDS_FOR_A_WORKER", 0.1)
 
 
+@pytest.mark.slow
 def test_tasks_run_in_order_where_they_were_sent_on_one_thread_and_are_heard(where):
     def look(number):
         warnings.warn(f"task {number}", FutureWarning, stacklevel=1)
@@ -53,6 +54,7 @@ def test_a_bad_n_jobs_is_refused_before_any_task_is_drawn():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It counts Linux's page faults")
+@pytest.mark.slow
 def test_local_workers_keep_their_pages_between_factorisations():
     def count_faults():
         import resource

@@ -10,7 +10,7 @@ from sdpca.unfolding.pieces.charts import Piece
 
 ROLL = swiss_roll(900)[0]
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(scheduler, a_worker_dies, sent):

@@ -8,6 +8,8 @@ from sdpca.cli import main
 from sdpca.speech import extract_frames, read_corpus
 from sdpca.speech.features import extraction
 
+pytestmark = pytest.mark.slow
+
 RATE, N_FILES = 8000, 12
 OPTIONS = {"names": ["mfcc", "lpc"], "snr": 10, "normalize_speakers": True}
 

@@ -288,6 +288,7 @@ def test_a_page_of_a_dimension_keeps_markup_as_text():
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.slow
 def test_a_browser_without_webgl_draws_every_figure(tmp_path):
     (tmp_path / "report.html").write_bytes(render_report([marked_up_run()]))
     switches = (

@@ -175,6 +175,7 @@ def test_barrier_cg_stays_strictly_feasible():
     assert all(inside)
 
 
+@pytest.mark.slow
 def test_barrier_cg_works_alone_in_little_memory(verified_gap):
     graph = neighbor_graph(swiss_roll(1200)[0], 6)
     unfold(graph, solver="barrier-cg", solver_options={"max_iter": 1})  # Compiling takes memory too.

@@ -106,6 +106,7 @@ def test_too_low_a_rank_stalls_with_a_true_gap(verified_gap):
     assert verified_gap(graph, solution) <= solution.gap + 1e-9
 
 
+@pytest.mark.slow
 def test_an_unreachable_tolerance_stalls_near_the_optimum(verified_gap):
     graph = neighbor_graph(swiss_roll(150)[0], 8)
     solution = unfold(graph, tol=1e-15)

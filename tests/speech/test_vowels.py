@@ -7,6 +7,8 @@ from scipy.signal import lfilter
 
 from sdpca.speech import read_corpus, study_speech
 
+pytestmark = pytest.mark.slow
+
 RATE = 8000
 LOWEST, HIGHEST, BANDWIDTHS = np.array([[300, 1000, 2300], [800, 2000, 3200], [90, 110, 150]], dtype=float)
 

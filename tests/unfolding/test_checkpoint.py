@@ -48,6 +48,7 @@ def test_a_finished_checkpoint_is_proven_again_and_can_be_tightened(path, verifi
     assert len(loose.history) + len(tight.history) <= len(unfold(graph, tol=1e-6).history) + 3
 
 
+@pytest.mark.slow
 def test_a_killed_process_leaves_a_checkpoint_to_resume(path):
     script = f"""
 import os, sdpca, sdpca.datasets, sdpca.unfolding.checkpoint

@@ -54,6 +54,7 @@ def test_the_library_prints_nothing(capfd):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+@pytest.mark.slow
 def test_a_forked_child_can_solve():
     script = """
 import os, signal, sdpca, sdpca.datasets

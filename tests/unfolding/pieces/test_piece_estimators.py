@@ -281,6 +281,7 @@ def test_pickles_of_format_1_load_and_later_ones_are_refused():
             model.__setstate__(model.__getstate__() | {"format_version": 2})
 
 
+@pytest.mark.slow
 def test_errors_do_not_compound_over_many_domains():
     flat = np.random.default_rng(0).uniform(size=(6000, 2)) * [3, 1]
     model = DomainDecomposition(leaf_size=50, overlap_width=2, n_coarse=0, tol=0.01, n_jobs=1).fit(flat)
