@@ -2,7 +2,7 @@
 
     SDPCA_DATA=folder python benchmarks/scaling.py [N_POINTS ...]
 
-With the default sizes, it also redraws docs/scaling.png. The speech case needs `speech/an4.tar.gz`.
+The speech case needs `speech/an4.tar.gz`.
 """
 
 import sys
@@ -19,7 +19,6 @@ import sdpca
 
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
 APPROXIMATIONS = ("DomainDecomposition", "SubtreeEnsemble", "LandmarkMVU")
-PLOT = Path(__file__).parents[1] / "docs" / "scaling.png"
 
 
 def measure_size(n_points: int) -> dict[str, Measurement]:
@@ -39,30 +38,11 @@ def speech_fit(archive: Path) -> Measurement:
     return time_calls(lambda: sdpca.MVU().fit(frames).solution_, repeats=1)
 
 
-def plot(results: dict[int, dict[str, Measurement]], isomap: Measurement) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, field in zip(figure.subplots(1, 2), ("seconds", "gigabytes"), strict=True):
-        for name in ("MVU", *APPROXIMATIONS):
-            values = [getattr(by_name[name], field) for by_name in results.values()]
-            axes.loglog(list(results), values, "o-" if name == "MVU" else ".--", label=name)
-        axes.loglog([10_000], [getattr(isomap, field)], "kx", label="Isomap")
-        axes.set(xlabel="Points on a Swiss roll", ylabel=field.capitalize())
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("{x:g}" if field == "gigabytes" else "")
-        axes.grid(alpha=0.3)
-    figure.axes[0].legend(fontsize="small")
-    figure.savefig(PLOT, dpi=100)
-
-
 def main() -> None:
     sizes = [int(word) for word in sys.argv[1:]]
     isomap = measure("Isomap, 10,000", isomap_fit, 10_000)
     fit("Compiling, if need be", "MVU", 20_000)
     results = {n_points: measure_size(n_points) for n_points in sizes or SIZES}
-    if not sizes:
-        plot(results, isomap)
     if 1_000_000 in results:
         ours = results[1_000_000]["MVU"]
         ratio = ours.seconds / isomap.seconds
