@@ -8,10 +8,10 @@ from sdpca.kernels.online_gp import OnlineGPR
 from sdpca.kernels.pca import KernelPCA
 from sdpca.kernels.reduced_pca import ReducedSetKPCA
 from sdpca.kernels.reduced_set import ReducedSet, reduce_set
+from sdpca.kernels.summation import KernelSum
 from sdpca.kernels.sums.bandwidth import adaptive_bandwidths, likelihood_bandwidth, median_bandwidth
 from sdpca.kernels.sums.density import knn_log_density, parzen_log_density
 from sdpca.kernels.sums.hermite import fast_gauss_transform
-from sdpca.kernels.sums.summation import KernelSum
 from sdpca.kernels.validation import KernelWarning
 
 __all__ = [

@@ -1,3 +1,6 @@
+import pickle
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -110,3 +113,13 @@ def test_series_are_preferred_for_many_points_under_a_wide_kernel_in_few_dimensi
 def test_bad_input_is_named(cloud, call, message):
     with pytest.raises(ValueError, match=message):
         call(cloud)
+
+
+def test_a_pickled_sum_names_the_module_that_earlier_pickles_do():
+    stored = pickle.dumps(KernelSum([[0.0], [1.0]], 1.0))
+
+    assert set(re.findall(rb"sdpca[a-z_.]+", stored)) == {
+        b"sdpca.kernels.summation",
+        b"sdpca.neighbors.trees",
+    }
+    np.testing.assert_allclose(pickle.loads(stored) @ [1, 0], [1, np.exp(-0.5)], rtol=1e-6)

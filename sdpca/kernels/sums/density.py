@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, logsumexp
 
+from sdpca.kernels.summation import TreeSum
 from sdpca.kernels.sums.functions import RADIAL_KERNELS, apply_profile, middle, row_blocks, squared_distances
-from sdpca.kernels.sums.summation import TreeSum
 from sdpca.kernels.validation import as_bandwidths, as_number, as_points_and_queries
 from sdpca.neighbors import nearest_neighbors
 from sdpca.neighbors.validation import check_choice

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator
 
+from sdpca.kernels.summation import KernelSum
 from sdpca.kernels.sums.functions import (
     RADIAL_KERNELS,
     Kernel,
@@ -18,7 +19,6 @@ from sdpca.kernels.sums.functions import (
 )
 from sdpca.kernels.sums.hermite import beats_tree, fast_gauss_transform
 from sdpca.kernels.sums.rule import walk
-from sdpca.kernels.sums.summation import KernelSum
 from sdpca.neighbors.distances import distance
 from sdpca.neighbors.index import NeighborIndex
 from sdpca.neighbors.trees import LEAF_SIZE, Tree, build_tree
