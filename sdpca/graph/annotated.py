@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from sdpca.graph.point_space import PointSpace
-from sdpca.neighbors.metrics import ANGULAR_METRICS
+from sdpca.io.arrays.anndata_files import SCANPY_SQUARES
 from sdpca.neighbors.searcher import Queries
 from sdpca.neighbors.validation import as_features
 
@@ -171,6 +171,6 @@ def _lengths(distances: Any, metric: str) -> sparse.coo_array:
     entries = sparse.coo_array(distances)
     is_proper = entries.row != entries.col
     values = entries.data[is_proper].astype(np.float64)
-    if metric in (*ANGULAR_METRICS, "sqeuclidean"):
-        values = np.sqrt(np.maximum(values, 0) * (1 if metric == "sqeuclidean" else 2))
+    if metric in SCANPY_SQUARES:
+        values = np.sqrt(np.maximum(values, 0) * SCANPY_SQUARES[metric])
     return sparse.coo_array((values, (entries.row[is_proper], entries.col[is_proper])), shape=entries.shape)

@@ -23,7 +23,7 @@ from sdpca.spelling import option
 _GROUPS = ("obsm", "layers", "obsp")
 _SEARCH = "uns/neighbors"
 # These distances are squares of lengths, once multiplied by this. `neighbor_graph` too joins by chords.
-_SQUARES = {"cosine": 2, "correlation": 2, "sqeuclidean": 1}
+SCANPY_SQUARES = {"cosine": 2, "correlation": 2, "sqeuclidean": 1}
 _LABEL_NAMES = (*LABEL_NAMES, "cell_type", "celltype", "leiden", "louvain")
 # Damage to an attribute or a string can make HDF5 crash or loop. The matrices need no trial.
 _TRIAL_READ = """
@@ -73,9 +73,9 @@ def read_anndata(path: Path, options: ReadOptions) -> Points | Edges:
     options = replace(options, label=None, transpose=False)
     if key.startswith("obsp/") and options.kind != "points":
         graph = replace(_graph(key, matrix, _names(obs), options), label=label)
-        if key != search.distances or search.metric not in _SQUARES:
+        if key != search.distances or search.metric not in SCANPY_SQUARES:
             return graph
-        lengths = np.sqrt(_SQUARES[search.metric] * graph.lengths)
+        lengths = np.sqrt(SCANPY_SQUARES[search.metric] * graph.lengths)
         return replace(graph, lengths=lengths, lengths_from=f"{_title(key)} ({search.metric}, as chords)")
     if options.kind == "edges":
         raise ValueError(f"{_title(key)} is no graph. Give {option('array')} a key of obsp.")
