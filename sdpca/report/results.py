@@ -30,7 +30,7 @@ from sdpca.report.page import Figure, render_page
 from sdpca.report.quality import Scores
 from sdpca.report.run import Run
 from sdpca.report.run_page import render_report, run_figures
-from sdpca.report.scatter import MAX_DRAWN_POINTS, Cloud, embedding_figure, points_figure, side_by_side
+from sdpca.report.scatter import MAX_DRAWN_POINTS, Cloud, points_figure, quality_figure, side_by_side
 from sdpca.report.speech import render_speech
 from sdpca.report.standings import Standings, profile_figure, render_standings
 from sdpca.speech.layers.study import LayerStudy
@@ -255,8 +255,10 @@ def _(result: Solution, asked: _Asked) -> _Page:
 
 def _run_page(run: Run, score: Callable[[], Scores | None]) -> _Page:
     def figures() -> Iterator[Figure]:
-        yield embedding_figure(run)
-        yield from run_figures(replace(run, scores=score()))[1:]
+        yield from run_figures(run)
+        # Last, since only this one needs the picture to be scored.
+        if trust := quality_figure(replace(run, scores=score())):
+            yield trust
 
     return _Page(figures(), lambda: render_report([replace(run, scores=score())]))
 

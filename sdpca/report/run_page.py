@@ -1,7 +1,7 @@
 """The page of one or more unfoldings, with the figures that show how far each can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -159,8 +159,8 @@ _FIGURES = (
 )
 
 
-def run_figures(run: Run) -> list[Figure]:
-    return [figure for draw in _FIGURES if (figure := draw(run))]
+def run_figures(run: Run) -> Iterator[Figure]:
+    return (figure for draw in _FIGURES if (figure := draw(run)))
 
 
 def render_report(runs: Sequence[Run]) -> bytes:
@@ -170,7 +170,7 @@ def render_report(runs: Sequence[Run]) -> bytes:
             "facts": summarize(run),
             "verdict": verdict(run),
             "scores": run.scores,
-            "figures": run_figures(run),
+            "figures": list(run_figures(run)),
         }
         for run in runs
     ]
